@@ -1,0 +1,1 @@
+src/cellwright/napari.yaml

@@ -1,0 +1,59 @@
+"""The white level of a bright-field image, and the colour of its unstained tissue."""
+
+import numpy as np
+
+from cellwright.algorithms.dyes import WHITE, optical_density
+from cellwright.arrays import Array, ByteArray, FloatArray
+
+_THUMBNAIL = 128
+_BLOCK = 4
+
+
+def thumbnail(rgb: Array, /) -> FloatArray:
+    """Return a small (Y, X, 3) version of an image, each of its pixels the mean of sixteen."""
+    stride = -(-max(rgb.shape[:2]) // (_THUMBNAIL * _BLOCK))
+    sample = np.asarray(rgb[::stride, ::stride], np.float32)
+    block = min(_BLOCK, *sample.shape[:2])
+    height, width = (size // block for size in sample.shape[:2])
+    rows = sample[: height * block, : width * block].reshape(height, block, -1).mean(axis=1)
+    small: FloatArray = np.einsum("yxbc->yxc", rows.reshape(height, width, block, 3)) / block
+    return small
+
+
+def white_level(small: FloatArray, /) -> FloatArray:
+    """Return the mean colour (3,) of the brightest 3% of a thumbnail: glass, or what is nearest."""
+    colours = small[np.isfinite(small).all(axis=2)]
+    if not len(colours):
+        return np.zeros(3)
+    grey = colours.sum(axis=1)
+    white: FloatArray = colours[grey >= np.quantile(grey, 0.97)].mean(axis=0, dtype=float)
+    return white
+
+
+def balance(rgb: Array, white: Array, /) -> ByteArray:
+    """Scale an image so that empty glass is `WHITE` in each channel.
+
+    Parameters
+    ----------
+    rgb : (Y, X, 3) array
+        Of any type and range. Pixels that are not numbers become glass.
+    white : (3,) or (Y, X, 3) array
+        What the camera reads on glass. A blank slide's image corrects the shading too.
+    """
+    height, width = rgb.shape[:2]
+    gain = (WHITE / white).astype(np.float32)
+    gains = np.tile(gain, width) if gain.ndim == 1 else gain.reshape(height, -1)
+    scaled = np.multiply(rgb.reshape(height, -1), gains, dtype=np.float32)
+    if rgb.dtype.kind == "f":
+        scaled[~np.isfinite(scaled)] = WHITE
+    np.clip(np.rint(scaled, out=scaled), 0, 255, out=scaled)
+    return scaled.astype(np.uint8).reshape(rgb.shape)
+
+
+def tissue_density(small: ByteArray, /) -> FloatArray:
+    """Return the optical density (3,) of pale tissue: what a nucleus is seen against."""
+    density = optical_density(small).reshape(-1, 3)
+    grey = density.mean(axis=1)
+    low, high = np.quantile(grey, [0.15, 0.4], method="lower")
+    pale: FloatArray = density[(grey >= low) & (grey <= high)].mean(axis=0)
+    return pale

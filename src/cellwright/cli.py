@@ -1,0 +1,161 @@
+"""The command line. Each command imports what it needs, so that --help is instant."""
+# ruff: noqa: PLC0415
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from cellwright import __version__
+from cellwright.errors import CellwrightError, UsageError
+
+app = typer.Typer(
+    help="Paint a few strokes on one image; get per-cell numbers for the whole experiment.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+
+
+def _annotation(text: str) -> object:
+    return typer.Option(help=f"{text} Repeat it to pair with the images in order.", metavar="FILE")
+
+
+Start = Annotated[str, typer.Argument(metavar="METHOD|RECIPE", help="stain, or a recipe file.")]
+Strokes = Annotated[list[Path] | None, _annotation("A label image of strokes.")]
+Points = Annotated[list[Path] | None, _annotation("A table of clicks: y, x, class.")]
+Regions = Annotated[list[Path] | None, _annotation("GeoJSON, ImageJ ROIs or a label image.")]
+Labels = Annotated[list[Path] | None, _annotation("A label image of objects from another tool.")]
+Changes = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="NAME=VALUE", help="A setting, such as diameter=8um."),
+]
+Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace what the output holds.")]
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        typer.echo(__version__)
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+@app.command()
+def demo(method: Annotated[str, typer.Argument(help="The method to show.")] = "stain") -> None:
+    """Open napari on a sample with its strokes. With no display, write its report instead."""
+    with _messages():
+        if obstacle := _why_no_window():
+            from cellwright.study.demo import demo as run_demo
+
+            results = run_demo(method)
+            typer.echo(f"{obstacle}, so the sample was analysed without a window.")
+            shown = results.recipe.method
+            typer.echo(shown.headline(shown.summarise(results.objects)))
+            typer.echo(f"Report: {Path(str(results.report)).resolve()}")
+        else:
+            from cellwright.widgets.demo import show_demo
+
+            show_demo(method)
+
+
+@app.command()
+def fit(
+    start: Start,
+    images: Annotated[list[Path], typer.Argument(metavar="IMAGE...", help="The marked images.")],
+    output: Annotated[
+        Path, typer.Option("--output", "-o", metavar="NAME.cellwright", help="The recipe to write.")
+    ],
+    strokes: Strokes = None,
+    points: Points = None,
+    regions: Regions = None,
+    labels: Labels = None,
+    changes: Changes = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Teach a method, or teach a recipe further, and save the recipe."""
+    with _messages():
+        from cellwright.core.context import Context
+        from cellwright.study.api import fit_inputs
+        from cellwright.study.inputs import gather
+
+        marks = {"strokes": strokes, "points": points, "regions": regions, "labels": labels}
+        settings, inputs = _settings(changes), gather(images, marks)
+        recipe = fit_inputs(start, inputs, settings, output, overwrite, Context())
+        count = len(recipe.examples or ())
+        typer.echo(f"Taught on {count} image{'s' * (count != 1)}. Recipe: {output}")
+
+
+@app.command()
+def run(
+    start: Start,
+    images: Annotated[list[Path], typer.Argument(metavar="INPUT...", help="Files or folders.")],
+    output: Annotated[
+        Path, typer.Option("--output", "-o", metavar="FOLDER", help="Where the results go.")
+    ],
+    strokes: Strokes = None,
+    points: Points = None,
+    regions: Regions = None,
+    labels: Labels = None,
+    changes: Changes = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Analyse images, and write tables, label images and a report."""
+    with _messages():
+        from cellwright.core.context import Context
+        from cellwright.core.recipe import Recipe
+        from cellwright.io.records import Record
+        from cellwright.study.api import run_inputs
+        from cellwright.study.inputs import gather
+
+        def announce(recipe: Recipe, record: Record) -> None:
+            line = f"failed: {record.reason}" if record.reason else record.headline(recipe.method)
+            typer.echo(f"{record.stem}: {line}", err=bool(record.reason))
+
+        marks = {"strokes": strokes, "points": points, "regions": regions, "labels": labels}
+        settings, inputs = _settings(changes), gather(images, marks, output)
+        results = run_inputs(start, inputs, settings, output, overwrite, Context(), announce)
+        if results.recipe.is_first_guess:
+            typer.echo("Nothing was taught, so this is the first guess. Check its overlays.")
+        typer.echo(f"Report: {results.report}")
+    raise typer.Exit(1 if results.failures else 0)
+
+
+@contextmanager
+def _messages() -> Iterator[None]:
+    """Show the user's errors as one line, and exit with the status that says whose they are."""
+    try:
+        yield
+    except CellwrightError as error:
+        typer.echo(f"Error: {error}", err=True)
+        raise typer.Exit(2 if isinstance(error, UsageError) else 1) from None
+
+
+def _settings(changes: list[str] | None) -> dict[str, str]:
+    pairs = [change.partition("=") for change in changes or ()]
+    for name, equals, _ in pairs:
+        if not equals:
+            raise UsageError(f'--set takes NAME=VALUE, such as diameter=8um, and got "{name}".')
+    return {name.strip(): value for name, _, value in pairs}
+
+
+def _why_no_window() -> str | None:
+    if sys.platform == "linux" and not (
+        os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")
+    ):
+        return "There is no display"
+    if not any(map(find_spec, ("PyQt6", "PySide6"))):
+        return 'Qt is not installed (pip install "napari[pyqt6]")'
+    return None

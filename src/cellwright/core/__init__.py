@@ -1,0 +1,1 @@
+"""The shape that all methods share: images, annotations, settings, stages, results, recipes."""

@@ -1,0 +1,98 @@
+"""What the user has marked on one image."""
+
+from dataclasses import dataclass, fields, replace
+from typing import Any, Self
+
+import numpy as np
+import shapely
+from shapely import affinity
+from shapely.geometry.base import BaseGeometry
+
+from cellwright.arrays import BoolArray, FloatArray, IntArray
+from cellwright.core.image import Window, slices
+
+
+@dataclass(frozen=True)
+class Click:
+    """A point in array coordinates, and what it says about the object there."""
+
+    position: tuple[float, ...]
+    kind: str
+
+    @property
+    def pixel(self) -> tuple[int, ...]:
+        """The pixel that was clicked."""
+        return tuple(int(np.floor(coordinate + 0.5)) for coordinate in self.position)
+
+    def lies_in(self, shape: tuple[int, ...]) -> bool:
+        """Say whether an image of this shape has that pixel."""
+        return all(0 <= index < size for index, size in zip(self.pixel, shape, strict=True))
+
+
+@dataclass(frozen=True)
+class Region:
+    """A part of the XY plane to count on its own or, if `excluded`, to leave out.
+
+    The outline's coordinates are (x, y), with whole numbers at the centres of pixels.
+    """
+
+    name: str
+    outline: BaseGeometry
+    excluded: bool = False
+
+    def contains(self, y: FloatArray, x: FloatArray) -> BoolArray:
+        """Say which points lie inside."""
+        return np.asarray(shapely.intersects_xy(self.outline, x, y), bool)
+
+
+@dataclass(frozen=True, eq=False)
+class Annotations:
+    """Marks that teach in `fit` and correct in `run`.
+
+    All are anchored to coordinates, never to label numbers, so they outlive any change of the
+    result. The arrays are never changed in place.
+
+    Attributes
+    ----------
+    strokes : label image, optional
+        What its values mean is up to the method.
+    clicks : tuple of Click
+        In the order in which they were made: a later edit overrules an earlier one.
+    regions : tuple of Region
+    labels : label image, optional
+        Objects from another tool.
+    """
+
+    strokes: IntArray | None = None
+    clicks: tuple[Click, ...] = ()
+    regions: tuple[Region, ...] = ()
+    labels: IntArray | None = None
+
+    def given(self) -> dict[str, Any]:
+        """Return the kinds of annotation that are present, by name."""
+        values = {field.name: getattr(self, field.name) for field in fields(self)}
+        return {name: value for name, value in values.items() if value is not None and len(value)}
+
+    def __bool__(self) -> bool:
+        return bool(self.given())
+
+    def over(self, other: Self) -> Self:
+        """Return these annotations, taking from `other` each kind that they lack."""
+        return replace(other, **self.given())
+
+    def crop(self, window: Window) -> Self:
+        """Return the annotations of a part of the image, in that part's coordinates."""
+        origin, stop = np.transpose(window)
+        moved = (Click(tuple((c.position - origin).tolist()), c.kind) for c in self.clicks)
+        return replace(
+            self,
+            strokes=None if self.strokes is None else self.strokes[slices(window)],
+            labels=None if self.labels is None else self.labels[slices(window)],
+            clicks=tuple(click for click in moved if click.lies_in(tuple(stop - origin))),
+            regions=tuple(
+                replace(
+                    region, outline=affinity.translate(region.outline, -origin[-1], -origin[-2])
+                )
+                for region in self.regions
+            ),
+        )

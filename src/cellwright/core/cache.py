@@ -1,0 +1,98 @@
+"""The results of stages, kept within a number of bytes."""
+
+import dataclasses
+import itertools
+import weakref
+from collections import OrderedDict, deque
+from collections.abc import Callable, Hashable, Mapping
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+import pandas as pd
+
+T = TypeVar("T")
+
+
+@dataclasses.dataclass(frozen=True)
+class _Token:
+    """Stands for one object for as long as it lives. Unlike its id, it is never reused."""
+
+    serial: int
+
+
+class _Entry(NamedTuple):
+    value: Any
+    size: int
+    inputs: set[_Token]
+
+
+class Cache:
+    """Remembers what pure functions returned, for one thread.
+
+    Settings are compared by value. Arrays, tables and images are compared by identity: the
+    cache returns the same object for the same key, so identity stands for all that lies upstream,
+    and no pixel is ever hashed. An entry goes when one of its inputs does, or when it is the
+    least recently used and room is needed.
+    """
+
+    def __init__(self, limit: int = 1 << 30) -> None:
+        self.limit = limit
+        self._entries: OrderedDict[Hashable, _Entry] = OrderedDict()
+        self._tokens: dict[int, _Token] = {}
+        self._serials = itertools.count()
+        self._dead: deque[_Token] = deque()
+
+    @property
+    def size(self) -> int:
+        """The bytes held."""
+        return sum(entry.size for entry in self._entries.values())
+
+    def get(self, call: tuple[object, ...], compute: Callable[[], T]) -> T:
+        """Return the value that belongs to a function and its arguments."""
+        self._drop_orphans()
+        inputs: set[_Token] = set()
+        key = self._key(call, inputs)
+        if key in self._entries:
+            self._entries.move_to_end(key)
+            known: T = self._entries[key].value
+            return known
+        value = compute()
+        self._entries[key] = _Entry(value, _size(value), inputs)
+        while self.size > self.limit:
+            self._entries.popitem(last=False)
+        return value
+
+    def _key(self, value: object, inputs: set[_Token]) -> Hashable:
+        if isinstance(value, tuple):
+            return tuple(self._key(item, inputs) for item in value)
+        if value is None or type(value).__hash__ not in (None, object.__hash__):
+            return value
+        if id(value) not in self._tokens:
+            self._tokens[id(value)] = _Token(next(self._serials))
+            weakref.finalize(value, _bury, self._tokens, self._dead, id(value))
+        inputs.add(self._tokens[id(value)])
+        return self._tokens[id(value)]
+
+    def _drop_orphans(self) -> None:
+        # Dropping an entry frees its value, which orphans the entries downstream in turn.
+        while self._dead:
+            token = self._dead.popleft()
+            for key in [key for key, entry in self._entries.items() if token in entry.inputs]:
+                del self._entries[key]
+
+
+def _bury(tokens: dict[int, _Token], dead: deque[_Token], identity: int) -> None:
+    """Note that an object is gone. The collector may call this on any thread, at any time."""
+    dead.append(tokens.pop(identity))
+
+
+def _size(value: object) -> int:
+    if isinstance(value, np.ndarray):
+        return value.nbytes
+    if isinstance(value, pd.DataFrame):
+        return 8 * value.size
+    if dataclasses.is_dataclass(value):
+        value = vars(value)
+    if isinstance(value, Mapping):
+        value = tuple(value.values())
+    return sum(map(_size, value)) if isinstance(value, tuple | list) else 64

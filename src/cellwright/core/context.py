@@ -1,0 +1,58 @@
+"""What every call carries along: the cache, progress, cancellation, the seed, the threads."""
+
+import os
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import ParamSpec, TypeVar
+
+from cellwright.arrays import Array
+from cellwright.core.cache import Cache
+from cellwright.errors import Cancelled
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, eq=False)
+class Context:
+    """The surroundings of a fit or a run.
+
+    Attributes
+    ----------
+    on_progress : callable
+        Told what is being done and, where it is known, what share of it is done.
+    on_layer : callable
+        Handed a result layer, by name, as soon as it is ready.
+    """
+
+    cache: Cache = field(default_factory=Cache)
+    seed: int = 0
+    threads: int = os.cpu_count() or 1
+    cancelled: threading.Event = field(default_factory=threading.Event)
+    on_progress: Callable[[str, float | None], None] = lambda _activity, _done: None
+    on_layer: Callable[[str, Array], None] = lambda _name, _layer: None
+
+    def checkpoint(self) -> None:
+        """Stop here if the work was cancelled. Long loops call this."""
+        if self.cancelled.is_set():
+            raise Cancelled
+
+    def report(self, activity: str, done: float | None = None) -> None:
+        """Report progress, and stop here if the work was cancelled."""
+        self.checkpoint()
+        self.on_progress(activity, done)
+
+    def step(self, stage: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
+        """Run a stage, or recall its result.
+
+        A stage is a pure function. Its arguments declare all that it reads: what earlier stages
+        returned, and single settings. It may be handed the context, which is not part of the key.
+        """
+
+        def compute() -> T:
+            self.report(stage.__name__.strip("_").replace("_", " "))
+            return stage(*args, **kwargs)
+
+        inputs = tuple(value for value in args if value is not self)
+        return self.cache.get((stage, self.seed, inputs, *kwargs.items()), compute)

@@ -1,0 +1,127 @@
+"""An image, with what is known about it."""
+
+import hashlib
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Protocol, Self
+
+import numpy as np
+
+from cellwright.arrays import Array
+from cellwright.core.units import PixelSize
+from cellwright.errors import InputError, first_line
+
+MOST_PIXELS = 120_000_000
+
+Window = tuple[tuple[int, int], ...]
+"""A start and a stop along each spatial axis."""
+
+
+def slices(window: Window) -> tuple[slice, ...]:
+    """Return the index that cuts a window out of an array."""
+    return tuple(slice(*bounds) for bounds in window)
+
+
+class Lazy(Protocol):
+    """An array that may not have been read yet: numpy's, dask's or zarr's."""
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The length of each axis."""
+
+    def __getitem__(self, index: Any) -> Any: ...
+
+
+@dataclass(frozen=True, eq=False)
+class Image:
+    """One time point of one scene. Its pixels are read when first needed, and never changed.
+
+    Attributes
+    ----------
+    data : (C, Y, X) or (C, Z, Y, X) array
+    reference : Image, optional
+        What the image is calibrated against, such as a blank slide.
+    """
+
+    data: Lazy
+    name: str = "image"
+    pixel_size: PixelSize | None = None
+    channel_names: tuple[str, ...] = ()
+    reference: "Image | None" = None
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The spatial shape."""
+        return tuple(self.data.shape[1:])
+
+    @property
+    def channel_count(self) -> int:
+        """The number of channels."""
+        return self.data.shape[0]
+
+    @property
+    def spacing(self) -> tuple[float, ...]:
+        """The step along each spatial axis, in `unit`."""
+        if self.pixel_size is None:
+            return (1.0,) * len(self.shape)
+        if len(self.pixel_size.steps) < len(self.shape):
+            raise InputError(
+                f"{self.name} is a stack whose z step is not known. "
+                "Set pixel_size for z,y,x, such as 2,0.25,0.25um."
+            )
+        return self.pixel_size.steps[-len(self.shape) :]
+
+    @property
+    def unit(self) -> str:
+        """The unit in which lengths are reported."""
+        return "px" if self.pixel_size is None else "um"
+
+    @cached_property
+    def pixels(self) -> Array:
+        """All the pixels, in memory."""
+        if math.prod(self.shape) > MOST_PIXELS:
+            raise InputError(
+                f"{self.name} has {describe(self.shape)} pixels; the limit is "
+                f"{MOST_PIXELS // 10**6} million. Analyse it in parts."
+            )
+        try:
+            pixels = np.asarray(self.data)
+        except Exception as error:  # A lazy array raises whatever its file's reader does.
+            raise InputError(
+                f"The pixels of {self.name} cannot be read ({first_line(error)}). "
+                "The file may be damaged; copy it again."
+            ) from error
+        return pixels.astype(pixels.dtype.newbyteorder("="), copy=False)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """A digest by which the same pixels are recognised, whatever their file is called."""
+        digest = hashlib.sha256(repr(self.pixels.shape).encode())
+        digest.update(np.ascontiguousarray(np.moveaxis(self.pixels, 0, -1)).data)
+        return digest.hexdigest()
+
+    def channel_index(self, channel: str) -> int:
+        """Find a channel by its name, in any letter case, or by its 0-based index."""
+        names = [name.casefold() for name in self.channel_names]
+        if channel.casefold() in names:
+            return names.index(channel.casefold())
+        if channel.isdecimal() and int(channel) < self.channel_count:
+            return int(channel)
+        known = ", ".join(self.channel_names or map(str, range(self.channel_count)))
+        raise InputError(f'{self.name} has no channel "{channel}". Choose from: {known}.')
+
+    def crop(self, window: Window) -> Self:
+        """Return a part of the image."""
+        source = vars(self).get("pixels", self.data)  # What was read once is not read again.
+        return replace(
+            self,
+            data=source[slice(None), *slices(window)],
+            reference=self.reference and self.reference.crop(window),
+        )
+
+
+def describe(shape: Sequence[int]) -> str:
+    """Spell a shape for a message, in array order."""
+    return " x ".join(map(str, shape))

@@ -1,0 +1,150 @@
+"""The one shape of a method. Widgets, commands, recipes and reports are written against it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Protocol, Self, TypeVar
+
+import pandas as pd
+
+from cellwright.arrays import Array
+from cellwright.core.annotations import Annotations, Click
+from cellwright.core.context import Context
+from cellwright.core.image import Image
+from cellwright.core.result import Result, Summary
+from cellwright.core.settings import Settings
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+EXCLUDED_COLOUR = "#9a9a9a"
+
+
+class Model(Protocol):
+    """What `fit` learns. It is stored as plain arrays, so that opening it runs no code."""
+
+    def to_arrays(self) -> dict[str, Array]:
+        """Return all that the model knows."""
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, Array]) -> Self:
+        """Rebuild a model; raise KeyError or ValueError if the arrays are not one."""
+
+
+@dataclass(frozen=True, eq=False)
+class Example:
+    """A calibrated image with its annotations."""
+
+    image: Image
+    annotations: Annotations
+
+
+@dataclass(frozen=True)
+class Mark:
+    """A kind of stroke or click: its name, its colour, and when to use it.
+
+    The widget asks for each `essential` one in turn. One without a title gets no button.
+    """
+
+    title: str
+    colour: str
+    advice: str
+    essential: bool = False
+
+
+@dataclass(frozen=True)
+class Layer:
+    """A label image that a method writes, and how it is shown."""
+
+    title: str
+    colour: str
+    outlined: bool = True
+
+
+SettingsT = TypeVar("SettingsT", bound=Settings)
+ModelT = TypeVar("ModelT", bound=Model)
+SurveyT = TypeVar("SurveyT")
+
+
+class Method(ABC, Generic[SettingsT, ModelT, SurveyT]):
+    """Settings, `fit` and `run`, and the few words and colours that present them.
+
+    A method holds no state. Its steps go through `Context.step`, which makes them live.
+    """
+
+    name: ClassVar[str]
+    citation: ClassVar[str]
+    settings_type: type[SettingsT]
+    model_type: type[ModelT]
+    dimensions: ClassVar[tuple[int, ...]]
+    """The numbers of spatial axes that it takes."""
+    strokes: ClassVar[Mapping[int, Mark]] = {}
+    """The values of a strokes image. Where none are listed, any value is allowed."""
+    clicks: ClassVar[Mapping[str, Mark]] = {}
+    layers: ClassVar[Mapping[str, Layer]]
+    """From the bottom up, by the name of their folder in the output."""
+    class_colours: ClassVar[Mapping[str, str]]
+
+    @abstractmethod
+    def fit(
+        self,
+        examples: Sequence[Example],
+        settings: SettingsT,
+        context: Context,
+        earlier: ModelT | None,
+    ) -> ModelT:
+        """Learn from annotated images, or make a first guess from none.
+
+        A slow fit may start from the `earlier` model.
+        """
+
+    @abstractmethod
+    def survey(self, image: Image, model: ModelT, settings: SettingsT, context: Context) -> SurveyT:
+        """Find what depends on the whole image, such as its white level."""
+
+    @abstractmethod
+    def halo(self, survey: SurveyT) -> int:
+        """Return how many pixels around a block can affect the objects in it."""
+
+    @abstractmethod
+    def run(
+        self,
+        block: Example,
+        model: ModelT,
+        survey: SurveyT,
+        settings: SettingsT,
+        context: Context,
+    ) -> Result:
+        """Find and measure the objects in a block of the image. A small image is one block."""
+
+    @abstractmethod
+    def summarise(self, objects: pd.DataFrame) -> Summary:
+        """Add up the objects that count, of an image or a region."""
+
+    @abstractmethod
+    def headline(self, summary: Summary) -> str:
+        """Say a summary in one line."""
+
+    @abstractmethod
+    def classes(self, objects: pd.DataFrame) -> list[str]:
+        """Return each object's key in `class_colours`."""
+
+    @abstractmethod
+    def plot(self, axes: "Axes", objects: pd.DataFrame, cutoffs: Mapping[str, float]) -> None:
+        """Draw the distribution of the objects that count, along the axis of the cut-offs."""
+
+    def cutoffs(self, model: ModelT, settings: SettingsT) -> dict[str, float]:  # noqa: ARG002
+        """Return the cut-offs in force, by the name of the setting that moves each."""
+        return {}
+
+    def teaching_part(self, annotations: Annotations) -> Annotations:
+        """Return the annotations that `fit` reads; the others only correct their own image."""
+        return annotations
+
+    def pin(self, click: Click, result: Result) -> Click:  # noqa: ARG002
+        """Restate a new click so that it keeps its meaning when the result that it saw changes."""
+        return click
+
+
+AnyMethod = Method[Any, Any, Any]

@@ -1,0 +1,41 @@
+"""What a method finds in one image."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import pandas as pd
+
+from cellwright.arrays import IntArray
+
+Summary = dict[str, float]
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    """Objects, their outlines and their measurements.
+
+    Attributes
+    ----------
+    objects : DataFrame
+        A row for each object: ``label`` (1 to N), its coordinates, ``excluded`` (empty, or the
+        reason), then the measurements.
+    layers : mapping
+        Label images by name. That called ``labels`` matches the table's ``label``.
+    facts : mapping
+        Values that hold for the image as a whole, such as an estimated diameter.
+    summary : mapping
+        What the objects that count add up to.
+    regions : DataFrame
+        The same for each region.
+    """
+
+    objects: pd.DataFrame
+    layers: Mapping[str, IntArray]
+    facts: Mapping[str, float] = field(default_factory=dict)
+    summary: Summary = field(default_factory=dict)
+    regions: pd.DataFrame = field(default_factory=pd.DataFrame)
+
+
+def counted(objects: pd.DataFrame) -> pd.DataFrame:
+    """Return the objects that are not excluded."""
+    return objects[objects["excluded"] == ""]

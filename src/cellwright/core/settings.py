@@ -1,0 +1,166 @@
+"""The base of every method's settings, and the types that they are made of."""
+
+import difflib
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Annotated, Any, Self, get_args
+
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    PlainSerializer,
+    PlainValidator,
+    ValidationError,
+)
+
+from cellwright.core.axes import LETTERS
+from cellwright.core.image import Image
+from cellwright.core.units import Length, PixelSize
+from cellwright.errors import UsageError
+
+
+@dataclass(frozen=True, eq=False)
+class Role:
+    """How a setting is used and shown.
+
+    Attributes
+    ----------
+    section : str
+        Where the widget shows it: ``input``, ``main`` or ``advanced``.
+    taught : bool
+        `fit` depends on it, so a change refits.
+    acquisition : bool
+        It says how an image was taken, and `Settings.calibrate` applies it.
+    choices : mapping
+        Each allowed value in the user's words.
+    unset : str
+        What happens when it is not given.
+    slots : tuple of str
+        For a list of channels, what each place in it stands for.
+    """
+
+    section: str = "advanced"
+    taught: bool = False
+    acquisition: bool = False
+    choices: Mapping[str, str] = field(default_factory=dict)
+    unset: str = "automatic"
+    slots: tuple[str, ...] = ()
+
+
+def _text(parse: Callable[[str], object]) -> PlainValidator:
+    return PlainValidator(lambda value: parse(str(value)))
+
+
+def _axes(text: str) -> str:
+    axes = text.strip().upper()
+    if len(set(axes)) < len(axes) or not {"Y", "X"} <= set(axes) <= set(LETTERS):
+        raise ValueError(f"give one of the letters {LETTERS} for each axis, as in ZYX")
+    return axes
+
+
+def _channels(value: object) -> tuple[str, ...]:
+    parts = value if isinstance(value, list | tuple) else str(value).split(",")
+    return tuple(str(part).strip() for part in parts)
+
+
+def _image(value: object) -> Image:
+    if not isinstance(value, Image):
+        raise ValueError("give an image file")
+    return value
+
+
+LengthSetting = Annotated[Length, _text(Length.parse), PlainSerializer(str)]
+ChannelsSetting = Annotated[tuple[str, ...], PlainValidator(_channels), PlainSerializer(",".join)]
+ImageSetting = Annotated[Image, PlainValidator(_image), PlainSerializer(lambda image: image.name)]
+
+
+class Settings(BaseModel):
+    """The one place where a setting's name, default, range, unit and help are written."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    pixel_size: Annotated[
+        Annotated[PixelSize, _text(PixelSize.parse), PlainSerializer(str)] | None,
+        Field(
+            title="Pixel size",
+            description="Overrides the image's own: 0.25um, or 2,0.25,0.25um for z,y,x.",
+        ),
+        Role("input", acquisition=True, unset="the image's own"),
+    ] = None
+    axes: Annotated[
+        Annotated[str, _text(_axes)] | None,
+        Field(
+            title="Axes",
+            description="The order of the axes, for an image that does not say, such as CYX: "
+            "T time, C channel, S colour, and Z, Y, X.",
+        ),
+        Role(unset="the image's own"),
+    ] = None
+
+    @classmethod
+    def role(cls, name: str) -> Role:
+        """Return how a setting is used and shown."""
+        roles = (item for item in cls.model_fields[name].metadata if isinstance(item, Role))
+        return next(roles, Role())
+
+    @classmethod
+    def value_type(cls, name: str) -> Any:
+        """Return the type of a setting's value when it is given."""
+        kind: Any = cls.model_fields[name].annotation
+        if type(None) in get_args(kind):
+            kind = get_args(kind)[0]
+        return kind.__origin__ if hasattr(kind, "__metadata__") else kind
+
+    @classmethod
+    def image_settings(cls) -> list[str]:
+        """Name the settings whose value is an image."""
+        return [name for name in cls.model_fields if cls.value_type(name) is Image]
+
+    def changed(self, changes: Mapping[str, object]) -> Self:
+        """Return these settings with some changed. Empty text and ``auto`` restore a default."""
+        values, known = dict(self), type(self).model_fields
+        for name, value in changes.items():
+            if name not in known:
+                nearest = difflib.get_close_matches(name.lower(), known, 1)
+                hint = f'Did you mean "{nearest[0]}"?' if nearest else f"Known: {', '.join(known)}."
+                raise UsageError(f'There is no setting "{name}". {hint}')
+            unset = value is None or (isinstance(value, str) and value.strip() in {"", "auto"})
+            values[name] = known[name].default if unset else value
+        try:
+            return self.model_validate(values)
+        except ValidationError as error:
+            raise UsageError(self._explain(error)) from None
+
+    def taught(self) -> dict[str, object]:
+        """Return the values that `fit` depends on."""
+        return {name: value for name, value in self if self.role(name).taught}
+
+    def acquisition(self) -> Self:
+        """Return only the settings that `calibrate` reads, with the others at their defaults."""
+        return self.model_construct(**{n: value for n, value in self if self.role(n).acquisition})
+
+    def calibrate(self, image: Image) -> Image:
+        """Return the image with what the settings say about how it was taken."""
+        return replace(image, pixel_size=self.pixel_size or image.pixel_size)
+
+    @classmethod
+    def limits(cls, name: str) -> tuple[float, float] | None:
+        """Return the least and the greatest value of a numeric setting."""
+        metadata = cls.model_fields[name].metadata
+        ends = [
+            getattr(item, end) for end in ("ge", "le") for item in metadata if hasattr(item, end)
+        ]
+        return (ends[0], ends[1]) if ends else None
+
+    @classmethod
+    def _explain(cls, error: ValidationError) -> str:
+        first = error.errors()[0]
+        reason = first["msg"].removeprefix("Value error, ")
+        if not first["loc"]:
+            return f"{reason}."
+        name = str(first["loc"][0])
+        if limits := cls.limits(name):
+            kind = "whole number" if cls.value_type(name) is int else "number"
+            reason = f'"{first["input"]}" is not a {kind} from {limits[0]:g} to {limits[1]:g}'
+        return f"Setting {name}: {reason}."

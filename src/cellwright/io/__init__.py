@@ -1,0 +1,1 @@
+"""Files: images, annotations, tables, recipes and output folders."""

@@ -1,0 +1,62 @@
+"""Reading that fails with one clear line, and writing that never leaves half a file."""
+
+import re
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from cellwright.errors import CellwrightError, InputError, UsageError, first_line
+
+
+def existing(path: str | Path) -> Path:
+    """Return a path that the user named, if there is something there."""
+    found = Path(path).expanduser()
+    if not found.exists():
+        raise UsageError(f"{found} does not exist. Check the name and the working folder.")
+    return found
+
+
+def safe_name(text: str) -> str:
+    """Return text as the name of a file that every system allows, and that stays in its folder."""
+    return re.sub(r'[<>:"/\\|?*\x00-\x1f]|^[. ]+|[. ]+$', "_", text)[:150] or "image"
+
+
+@contextmanager
+def reading(path: Path, kind: str) -> Iterator[None]:
+    """Turn whatever a library raises on a bad file into a message that names the file."""
+    if path.is_file() and not path.stat().st_size:
+        raise InputError(f"{path.name} is empty. Copy or save it again.")
+    try:
+        yield
+    except CellwrightError:
+        raise
+    except Exception as error:
+        raise InputError(
+            f"{path.name} cannot be read as {kind} ({first_line(error)}). "
+            "It may be damaged, or of another format."
+        ) from error
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a temporary path, which takes the place of `path` once it is written."""
+    temporary = path.with_name(f".{uuid.uuid4().hex[:8]}{''.join(path.suffixes[-2:])}")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            yield temporary
+            temporary.replace(path)
+        finally:
+            temporary.unlink(missing_ok=True)
+    except OSError as error:
+        raise InputError(
+            f"{path} cannot be written ({error.strerror}). Close it in other programs, "
+            "and check the folder's permissions and free space."
+        ) from error
+
+
+def write_text(path: Path, text: str, *, encoding: str = "utf-8") -> None:
+    """Write a text file, whole or not at all."""
+    with replacing(path) as temporary:
+        temporary.write_text(text, encoding, newline="")

@@ -1,0 +1,173 @@
+"""Images, through bioio, with their calibration and channel names."""
+
+import re
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import PIL.Image
+import tifffile
+
+from cellwright.arrays import Array, IntArray
+from cellwright.core.axes import evident_axes, time_points
+from cellwright.core.image import Image, describe
+from cellwright.core.units import PixelSize, micrometres_in
+from cellwright.errors import InputError
+from cellwright.io.files import reading, replacing
+
+TIFF_SUFFIXES = (".tif", ".tiff")
+SUFFIXES = (*TIFF_SUFFIXES, ".png", ".jpg", ".jpeg", ".bmp", ".czi", ".nd2", ".lif", ".dv")
+"""The files of a folder that are taken for images."""
+
+# A TIFF's own resolution is usually a printer's. No microscope has pixels as large as 600 dpi.
+_LARGEST_PIXEL = 40.0
+
+
+@dataclass(frozen=True, eq=False)
+class Scene:
+    """One position of a file, with its time points. `index` is None where it is the only one."""
+
+    index: int | None
+    frames: list[Image]
+
+
+def read_scenes(path: Path, *, axes: str | None = None, name: str | None = None) -> list[Scene]:
+    """Open every scene of a file, without reading its pixels."""
+    name, scenes = name or path.name, []
+    with reading(path, "an image"):
+        reader = _open(path)
+        for index in range(len(reader.scenes)):
+            reader.set_scene(index)
+            data, size = reader.dask_data, _pixel_size(reader, path, index)
+            order = _axes(reader, path, index, axes, name)
+            named = [str(channel) for channel in reader.channel_names or ()]
+            frames = [
+                Image(frame, name, size, _channel_names(named, order, frame.shape[0]))
+                for frame in time_points(data[_squeezed(data.shape, order)], order, name)
+            ]
+            scenes.append(Scene(index if len(reader.scenes) > 1 else None, frames))
+    return scenes
+
+
+def read_calibration(path: Path) -> PixelSize | None:
+    """Return the pixel size of a file's first scene."""
+    with reading(path, "an image"):
+        return _pixel_size(_open(path), path, 0)
+
+
+def read_labels(path: Path) -> IntArray:
+    """Read a label image. Where it has a palette, the labels are its indices, not its colours."""
+    with reading(path, "a label image"):
+        if path.suffix.lower() in TIFF_SUFFIXES:
+            return as_labels(tifffile.imread(path), path.name)
+        with PIL.Image.open(path) as picture:
+            return as_labels(np.asarray(picture), path.name)
+
+
+def as_labels(array: Array, name: str) -> IntArray:
+    """Return an array as whole numbers from 0, in the smallest type that holds them."""
+    if array.ndim > 2:
+        array = array.squeeze()
+    if array.ndim == 3 and array.shape[2] in {3, 4}:
+        raise InputError(
+            f"{name} is a colour image of {describe(array.shape)}. "
+            "Give a label image, in which each pixel is a number such as 0, 1 or 2."
+        )
+    whole = array.dtype.kind in "biu" or (np.isfinite(array).all() and not (array % 1).any())
+    if not whole or array.min(initial=0) < 0:
+        raise InputError(f"{name} must hold whole numbers from 0 upwards, as a label image does.")
+    return np.ascontiguousarray(array, np.min_scalar_type(int(array.max(initial=0))))
+
+
+def write_labels(path: Path, frames: list[IntArray], pixel_size: PixelSize | None) -> None:
+    """Write the label images of one or more time points as a calibrated OME-TIFF."""
+    space = "ZYX"[-frames[0].ndim :]
+    stack = np.stack(frames) if len(frames) > 1 else frames[0]
+    metadata: dict[str, object] = {"axes": "T" * (len(frames) > 1) + space}
+    for axis, step in zip(space[::-1], pixel_size.steps[::-1] if pixel_size else (), strict=False):
+        metadata[f"PhysicalSize{axis}"] = step
+    with replacing(path) as temporary:
+        tifffile.imwrite(
+            temporary,
+            stack.astype(np.min_scalar_type(int(stack.max()))),
+            ome=True,
+            photometric="minisblack",
+            metadata=metadata,
+            compression="zlib",
+            compressionargs={"level": 1},
+        )
+
+
+def _open(path: Path) -> Any:
+    """Return the reader that bioio picks, which keeps the file's own axes."""
+    import bioio  # noqa: PLC0415  It takes a second to load, and arrays do not need it.
+    from bioio_base.exceptions import UnsupportedFileFormatError  # noqa: PLC0415
+
+    reader: Any = None
+    if path.suffix.lower() in TIFF_SUFFIXES:  # The contents decide: OME files are often just .tif.
+        with tifffile.TiffFile(path) as tiff:
+            reader = import_module("bioio_ome_tiff" if tiff.is_ome else "bioio_tifffile").Reader
+    try:
+        return bioio.BioImage(path, reader=reader).reader
+    except UnsupportedFileFormatError:
+        extra = path.suffix.lower().lstrip(".")
+        remedy = (
+            f"It may be damaged, or need its reader: pip install bioio-{extra}."
+            if extra in {"czi", "nd2", "lif", "dv"}
+            else "It may be damaged. TIFF, PNG, JPEG and BMP files can be read."
+        )
+        raise InputError(f"{path.name} cannot be read as an image. {remedy}") from None
+
+
+def _is_plain_tiff(reader: Any) -> bool:
+    return type(reader).__module__.startswith("bioio_tifffile")
+
+
+def _axes(reader: Any, path: Path, scene: int, given: str | None, name: str) -> str:
+    """Return the user's axes, else the file's. bioio would take any unnamed axis for z."""
+    if given:
+        return given
+    if _is_plain_tiff(reader):
+        with tifffile.TiffFile(path) as tiff:
+            series = tiff.series[scene]
+            if any(a in "QI" and n > 1 for a, n in zip(series.axes, series.shape, strict=True)):
+                return evident_axes(series.shape, name)
+    return str(reader.dims.order)
+
+
+def _squeezed(shape: tuple[int, ...], axes: str) -> tuple[int | slice, ...]:
+    """Index away the axes of length 1 that a reader adds, where `axes` does not name them."""
+    return tuple(0 if size == 1 and len(shape) > len(axes) else slice(None) for size in shape)
+
+
+def _channel_names(named: list[str], axes: str, count: int) -> tuple[str, ...]:
+    invented = any(re.fullmatch(r"Channel:\d+:\d+", name) for name in named)
+    return tuple(named) if len(named) == count and "C" in axes and not invented else ()
+
+
+def _pixel_size(reader: Any, path: Path, scene: int) -> PixelSize | None:
+    steps = _tiff_steps(path, scene) if _is_plain_tiff(reader) else [*reader.physical_pixel_sizes]
+    if type(reader).__module__.startswith("bioio_ome_tiff"):  # It ignores the units.
+        pixels = reader.ome_metadata.images[scene].pixels
+        units = (getattr(pixels, f"physical_size_{axis}_unit").value for axis in "zyx")
+        steps = [
+            (step or 0) * (micrometres_in(u) or 0) for step, u in zip(steps, units, strict=True)
+        ]
+    if not all(steps[1:]):
+        return None
+    return PixelSize(tuple(float(f"{abs(step):.7g}") for step in steps if step))
+
+
+def _tiff_steps(path: Path, scene: int) -> list[float]:
+    """Return z, y and x steps, 0 where unknown. bioio would report a missing unit as 1 µm."""
+    with tifffile.TiffFile(path) as tiff:
+        page, imagej = tiff.series[scene].keyframe, tiff.imagej_metadata or {}
+        across, down = page.resolution
+        if "unit" in imagej:
+            unit = micrometres_in(str(imagej["unit"]).replace("\\u00B5", "u")) or 0
+        else:
+            unit = {2: 25400, 3: 1e4, 4: 1e3, 5: 1}.get(page.resolutionunit, 0)
+            unit *= unit <= _LARGEST_PIXEL * across
+    return [unit * imagej.get("spacing", 0), *(unit / n if n else 0 for n in (down, across))]

@@ -1,0 +1,53 @@
+"""Clicks, as a table of y, x and class."""
+
+import math
+from collections.abc import Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from cellwright.core.annotations import Click
+from cellwright.errors import InputError
+from cellwright.io.tables import Row, read_rows, write_table
+
+_SPELLINGS = (("z", "y", "x"), ("y", "x"), ("axis-0", "axis-1", "axis-2"), ("axis-0", "axis-1"))
+
+
+def read_points(path: Path) -> tuple[Click, ...]:
+    """Read clicks from CSV or xlsx, in the order of the rows."""
+    rows = read_rows(path, lambda names: bool(_axes(names)), "the columns y and x")
+    axes = _axes({name for row in rows.values() for name in row}) or ("y", "x")
+    return tuple(_click(row, axes, f"Line {line} of {path.name}") for line, row in rows.items())
+
+
+def points_from_table(table: pd.DataFrame) -> tuple[Click, ...]:
+    """Read clicks from a table in memory."""
+    text = table.rename(columns=lambda name: str(name).lower()).astype(str).fillna("")
+    if not (axes := _axes(set(text.columns))):
+        raise InputError("The table of points needs the columns y and x.")
+    rows = (dict(zip(text.columns, row, strict=True)) for row in text.itertuples(index=False))
+    return tuple(_click(row, axes, f"Row {i} of the points") for i, row in enumerate(rows))
+
+
+def write_points(path: Path, clicks: Sequence[Click]) -> None:
+    """Write clicks so that `read_points` reads them back."""
+    axes = "zyx"[-len(clicks[0].position) :]
+    table = pd.DataFrame([click.position for click in clicks], columns=list(axes))
+    write_table(path, table.assign(**{"class": [click.kind for click in clicks]}))
+
+
+def _axes(names: set[str]) -> tuple[str, ...]:
+    return next((axes for axes in _SPELLINGS if names.issuperset(axes)), ())
+
+
+def _click(row: Row, axes: Sequence[str], place: str) -> Click:
+    position = []
+    for axis in axes:
+        text = row.get(axis, "")
+        try:
+            position.append(float(text.replace(",", ".")))
+        except ValueError:
+            position.append(math.nan)
+        if not math.isfinite(position[-1]):
+            raise InputError(f'{place} has "{text}" for {axis}. Give a number of pixels.')
+    return Click(tuple(position), row.get("class", "").lower())

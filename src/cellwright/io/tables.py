@@ -1,0 +1,66 @@
+"""Tables: those that people bring, and those that we write for their spreadsheets."""
+
+import csv
+import io
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+import charset_normalizer
+import pandas as pd
+
+from cellwright.errors import InputError
+from cellwright.io.files import reading, write_text
+
+Row = dict[str, str]
+
+
+def read_rows(path: Path, is_header: Callable[[set[str]], bool], needed: str) -> dict[int, Row]:
+    """Return the rows below a table's header as text, by their line number.
+
+    The header is the first row whose names, in lower case, satisfy `is_header`; `needed` says
+    in words what that takes.
+    """
+    with reading(path, "a table"):
+        rows = enumerate(([cell.strip() for cell in row] for row in _cells(path)), 1)
+        header = next((row for _, row in rows if is_header({c.lower() for c in row})), None)
+        if header is None:
+            raise InputError(f"{path.name} has no header row with {needed}. Name its columns so.")
+        names = [name.lower() for name in header]
+        if twice := [name for name in names if name and names.count(name) > 1]:
+            raise InputError(f'{path.name} has two columns called "{twice[0]}". Remove one.')
+        body = {line: row for line, row in rows if any(row) and row != header}
+    for line, row in body.items():
+        if any(row[len(names) :]):
+            raise InputError(
+                f"Line {line} of {path.name} has more cells than the header. "
+                "Check its separators and decimal marks."
+            )
+    return {line: dict(zip(names, row, strict=False)) for line, row in body.items()}
+
+
+def _cells(path: Path) -> Iterable[list[str]]:
+    if path.suffix.lower() == ".xlsx":
+        sheet = pd.read_excel(path, header=None, dtype=str, na_filter=False)
+        return list(map(list, sheet.itertuples(index=False)))
+    text = str(charset_normalizer.from_path(path).best())
+    # Titles and notes would mislead the sniffer, so it sees the line with the most separators.
+    fullest = max(
+        text.splitlines(), key=lambda line: (max(map(line.count, ";\t|")), line.count(","))
+    )
+    separators = "".join(mark for mark in ";\t|" if mark in fullest) or ","
+    dialect = csv.Sniffer().sniff(fullest, separators)
+    return csv.reader(
+        io.StringIO(text, newline=None), delimiter=dialect.delimiter, skipinitialspace=True
+    )
+
+
+def write_table(path: Path, table: pd.DataFrame) -> None:
+    """Write a CSV file in which no text can be taken for a formula."""
+    escaped = {
+        str(name): column.str.replace(r"^(?=[=+\-@\t\r'])", "'", regex=True)
+        for name, column in table.items()
+        if pd.api.types.is_string_dtype(column.dropna()) and column.notna().any()
+    }
+    text = table.assign(**escaped).to_csv(index=False, float_format="%.8g", lineterminator="\n")
+    # Without a byte-order mark, Excel garbles all but ASCII.
+    write_text(path, text, encoding="utf-8" if text.isascii() else "utf-8-sig")

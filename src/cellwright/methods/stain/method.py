@@ -1,0 +1,273 @@
+"""The block diagram of `stain`."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, ClassVar
+
+import numpy as np
+import pandas as pd
+
+from cellwright.algorithms.labels import Shapes, shapes_of
+from cellwright.algorithms.palette import Palette, palette_of
+from cellwright.algorithms.surroundings import NEIGHBOURHOOD
+from cellwright.algorithms.tessellation import tessellate
+from cellwright.arrays import ByteArray, IntArray
+from cellwright.core.annotations import Annotations, Click
+from cellwright.core.context import Context
+from cellwright.core.image import Image
+from cellwright.core.method import Example, Layer, Method
+from cellwright.core.result import Result, Summary
+from cellwright.errors import UntaughtError
+from cellwright.methods.stain import corrections, marks, scoring, skipping, teaching
+from cellwright.methods.stain import nuclei as finders
+from cellwright.methods.stain.cells import measure_cells, unmix_colours
+from cellwright.methods.stain.diameter import estimate_diameter, given_diameter
+from cellwright.methods.stain.light import Light, correct_shading, survey_light
+from cellwright.methods.stain.mask import cut_stain, factorise_colours, score_colours
+from cellwright.methods.stain.model import StainModel
+from cellwright.methods.stain.settings import StainSettings
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+@dataclass(frozen=True)
+class Survey:
+    """What holds for a whole image. Lengths are in pixels along x."""
+
+    light: Light
+    aspect: float
+    diameter: float
+    reach: float
+
+
+class Stain(Method[StainSettings, StainModel, Survey]):
+    """Stain per cell in bright-field images."""
+
+    name = "stain"
+    citation = (
+        "Chang H, DeFilippis RA, Tlsty TD, Parvin B (2009). Graphical methods for quantifying "
+        "macromolecules through bright field imaging. Bioinformatics 25(8), 1070-1075. "
+        "doi:10.1093/bioinformatics/btn426"
+    )
+    settings_type = StainSettings
+    model_type = StainModel
+    dimensions = (2,)
+    strokes = marks.STROKES
+    clicks = marks.CLICKS
+    layers: ClassVar = {
+        "masks": Layer("stain mask", "#ff2bd6", outlined=False),
+        "cells": Layer("cells", "#8a8a8a"),
+        "labels": Layer("nuclei", "#00e676"),
+    }
+    class_colours = scoring.GRADE_COLOURS
+
+    def fit(
+        self,
+        examples: Sequence[Example],
+        settings: StainSettings,
+        context: Context,
+        earlier: StainModel | None,  # noqa: ARG002  A fresh fit takes milliseconds.
+    ) -> StainModel:
+        """Learn the colours, and then which nuclei to skip."""
+        model = _fit_colours(examples, settings, context)
+        chosen = [
+            self._examples_of_nuclei(example, model, settings, context)
+            for example in examples
+            if (strokes := example.annotations.strokes) is not None
+            and strokes.max() == marks.LEAVE_OUT
+        ]
+        if not chosen:
+            return model
+        skipped, kept = map(np.vstack, zip(*chosen, strict=True))
+        return replace(model, skipped=skipped, kept=kept)
+
+    def survey(
+        self, image: Image, model: StainModel, settings: StainSettings, context: Context
+    ) -> Survey:
+        """Find the white level and the size of the nuclei."""
+        light, aspect = context.step(survey_light, image), image.spacing[0] / image.spacing[1]
+        if settings.diameter:
+            diameter = given_diameter(image, settings.diameter)
+        else:
+            dyes = model.dyes.rounded()
+            diameter = context.step(
+                estimate_diameter, image, light, dyes, location=settings.location, aspect=aspect
+            )
+        if settings.reach:
+            reach = settings.reach.in_pixels(image.pixel_size)
+        else:
+            reach = np.inf if settings.published else diameter * (0.5 if settings.nuclear else 3)
+        return Survey(light, aspect, diameter, reach)
+
+    def halo(self, survey: Survey) -> int:
+        """Reach the neighbours that share a cell's ground or set its background."""
+        return int(
+            min(2 * survey.reach, 8 * survey.diameter) + (NEIGHBOURHOOD + 2) * survey.diameter
+        )
+
+    def run(
+        self,
+        block: Example,
+        model: StainModel,
+        survey: Survey,
+        settings: StainSettings,
+        context: Context,
+    ) -> Result:
+        """Correct the shading, cut out the stain, find nuclei, tessellate, and score each cell."""
+        step, image, marked = context.step, block.image, block.annotations
+        balanced = step(correct_shading, image, survey.light)
+        palette = step(palette_of, balanced)
+        mask = _stain_mask(balanced, palette, marked.strokes, model, survey, settings, context)
+        context.on_layer("masks", mask)
+        nuclei = _nuclei(balanced, mask, block, model, survey, settings, context)
+        shapes = step(shapes_of, nuclei, aspect=survey.aspect)
+        cells = step(tessellate, nuclei, reach=survey.reach, aspect=survey.aspect)
+        amounts = step(unmix_colours, palette, survey.light, model.dyes)
+        measured = step(
+            measure_cells,
+            *(nuclei, shapes, cells, mask, palette, amounts),
+            nuclear=settings.nuclear,
+            diameter=survey.diameter,
+            pixel_area=float(np.prod(image.spacing)),
+            unit=image.unit,
+        )
+        painted = step(corrections.painted_nuclei, nuclei, shapes, marked.strokes)
+        objects = scoring.score_cells(
+            measured, shapes, cells, painted, marked.clicks, model, settings
+        )
+        layers = {"masks": mask, "cells": cells, "labels": nuclei}
+        return Result(objects, layers, _facts(image, mask, survey))
+
+    def summarise(self, objects: pd.DataFrame) -> Summary:
+        """Return the percent positive, the share of each grade and the H-score."""
+        return scoring.summarise(objects)
+
+    def headline(self, summary: Summary) -> str:
+        """Say a summary in one line."""
+        return scoring.headline(summary)
+
+    def classes(self, objects: pd.DataFrame) -> list[str]:
+        """Return each cell's grade."""
+        names = list(self.class_colours)
+        return [names[grade] for grade in objects["grade"]]
+
+    def plot(self, axes: "Axes", objects: pd.DataFrame, cutoffs: Mapping[str, float]) -> None:
+        """Draw the histogram on which the cut-offs act."""
+        scoring.plot(axes, objects, cutoffs)
+
+    def cutoffs(self, model: StainModel, settings: StainSettings) -> dict[str, float]:
+        """Return where 1+, 2+ and 3+ begin."""
+        return scoring.cutoffs(model, settings)
+
+    def teaching_part(self, annotations: Annotations) -> Annotations:
+        """Return the strokes: clicks and regions correct their own image, and teach nothing."""
+        strokes = annotations.strokes
+        return Annotations(strokes if strokes is not None and strokes.any() else None)
+
+    def pin(self, click: Click, result: Result) -> Click:
+        """Turn a flip into the state that the user wanted, which further teaching cannot invert."""
+        label = result.layers["cells"][click.pixel]
+        if click.kind != "flip" or not label:
+            return click
+        was_positive = result.objects["positive"].iloc[label - 1]
+        return replace(click, kind="negative" if was_positive else "positive")
+
+    def _examples_of_nuclei(
+        self, example: Example, model: StainModel, settings: StainSettings, context: Context
+    ) -> tuple[np.ndarray, np.ndarray]:
+        survey = self.survey(example.image, model, settings, context)
+        result = self.run(example, model, survey, settings, context)
+        nuclei = result.layers["labels"]
+        shapes: Shapes = context.step(shapes_of, nuclei, aspect=survey.aspect)
+        painted = corrections.painted_nuclei(nuclei, shapes, example.annotations.strokes)
+        traits = skipping.describe_nuclei(shapes, result.objects, depth=model.dyes.depth)
+        return skipping.choose_examples(traits, painted)
+
+
+def _fit_colours(
+    examples: Sequence[Example], settings: StainSettings, context: Context
+) -> StainModel:
+    step, seed, components = context.step, context.seed, settings.components
+    swatches = []
+    for example in examples:
+        if (strokes := example.annotations.strokes) is not None:
+            light = step(survey_light, example.image)
+            balanced = step(correct_shading, example.image, light)
+            nuclear = settings.nuclear
+            swatches.append(
+                step(teaching.sample_strokes, balanced, strokes, light, nuclear=nuclear, seed=seed)
+            )
+    if any(len(pixels) for each in swatches for pixels in each.painted.values()):
+        published = settings.published
+        return step(
+            teaching.learn_colours,
+            (*swatches,),
+            published=published,
+            components=components,
+            seed=seed,
+        )
+    if settings.published:
+        raise UntaughtError(
+            "The published algorithm needs strokes. Paint on stain (1) and on background (2)."
+        )
+    return step(teaching.first_guess, components=components, seed=seed)
+
+
+def _stain_mask(
+    balanced: ByteArray,
+    palette: Palette,
+    strokes: IntArray | None,
+    model: StainModel,
+    survey: Survey,
+    settings: StainSettings,
+    context: Context,
+) -> ByteArray:
+    step = context.step
+    if settings.decomposition == "nmf":
+        costs = step(factorise_colours, palette, model.dyes)
+        return step(cut_stain, balanced, palette, costs, strokes, context, mu=0.0)
+    published, nuclear = settings.published, settings.nuclear
+    seen = step(
+        teaching.colours_seen, palette.colours, survey.light, published=published, nuclear=nuclear
+    )
+    costs = step(score_colours, seen, model.stained, model.unstained, published=published)
+    return step(cut_stain, balanced, palette, costs, strokes, context, mu=settings.mu)
+
+
+def _nuclei(
+    balanced: ByteArray,
+    mask: ByteArray,
+    block: Example,
+    model: StainModel,
+    survey: Survey,
+    settings: StainSettings,
+    context: Context,
+) -> IntArray:
+    step, light, marked = context.step, survey.light, block.annotations
+    size = {"diameter": survey.diameter, "aspect": survey.aspect}
+    if marked.labels is not None:
+        nuclei = step(finders.adopt_nuclei, marked.labels)
+    elif settings.published:
+        sigma = settings.sigma.in_pixels(block.image.pixel_size) if settings.sigma else None
+        sigma = min(sigma or 0.28 * survey.diameter, max(block.image.shape))
+        nuclei = step(finders.find_elliptic_nuclei, balanced, light, sigma=sigma, **size)
+    else:
+        dyes = model.dyes.rounded()
+        nuclei = step(
+            finders.find_nuclei, balanced, light, dyes, location=settings.location, **size
+        )
+    if not settings.nuclear and marked.labels is None:
+        most = 0.1 if settings.published else 0.9
+        nuclei = step(finders.check_against_stain, nuclei, mask, most=most)
+    edits = tuple(click for click in marked.clicks if click.kind in corrections.EDITS)
+    return step(corrections.edit_nuclei, nuclei, edits, **size)
+
+
+def _facts(image: Image, mask: ByteArray, survey: Survey) -> dict[str, float]:
+    white = zip(("red", "green", "blue"), survey.light.white.tolist(), strict=True)
+    return {
+        "percent_of_field_stained": 100 * np.count_nonzero(mask) / mask.size,
+        f"diameter_{image.unit}": survey.diameter * image.spacing[1],
+        **{f"white_{colour}": level for colour, level in white},
+    }

@@ -1,0 +1,81 @@
+"""Where the nuclei are: by the network, as published, or as another tool found them."""
+
+from functools import cache
+from importlib.resources import files
+
+import numpy as np
+import safetensors.numpy
+
+from cellwright.algorithms import labels as objects
+from cellwright.algorithms import nucleus_finder
+from cellwright.algorithms.dyes import Dyes
+from cellwright.algorithms.elliptic import LUMINANCE, dark_elliptic_regions
+from cellwright.algorithms.network import Weights
+from cellwright.algorithms.nucleus_finder import GRID_DIAMETER
+from cellwright.algorithms.resample import resize_labels, resize_rgb
+from cellwright.arrays import ByteArray, FloatArray, IntArray
+from cellwright.methods.stain.light import Light
+from cellwright.methods.stain.settings import Location
+
+
+@cache
+def _weights(location: Location) -> Weights:
+    stored = (files(__package__) / "weights" / f"{location}.safetensors").read_bytes()
+    return {
+        name: array.astype(np.float32) for name, array in safetensors.numpy.load(stored).items()
+    }
+
+
+def find_on_grid(
+    balanced: ByteArray,
+    light: Light,
+    dyes: Dyes,
+    *,
+    location: Location,
+    diameter: float,
+    aspect: float,
+) -> tuple[IntArray, FloatArray, FloatArray]:
+    """Resample to the network's grid, and return what `nucleus_finder.find` does there."""
+    height, width = np.multiply(balanced.shape[:2], (aspect, 1)) * GRID_DIAMETER / diameter
+    small = resize_rgb(balanced, (max(round(height), 1), max(round(width), 1)))
+    return nucleus_finder.find(light.density(small, nuclear=True), dyes, _weights(location))
+
+
+def find_nuclei(
+    balanced: ByteArray,
+    light: Light,
+    dyes: Dyes,
+    *,
+    location: Location,
+    diameter: float,
+    aspect: float,
+) -> IntArray:
+    """Find nuclei with the network, and outline them at full size."""
+    labels, cover, _ = find_on_grid(
+        balanced, light, dyes, location=location, diameter=diameter, aspect=aspect
+    )
+    return resize_labels(labels, cover, (balanced.shape[0], balanced.shape[1]))
+
+
+def find_elliptic_nuclei(
+    balanced: ByteArray, light: Light, *, diameter: float, sigma: float, aspect: float
+) -> IntArray:
+    """Find dark elliptic features, and keep those that are large and dark enough."""
+    grey = balanced @ LUMINANCE
+    regions = dark_elliptic_regions(grey, sigma=sigma, aspect=aspect)
+    areas = np.bincount(regions.ravel())[1:]
+    means = np.bincount(regions.ravel(), grey.ravel())[1:] / areas
+    large = areas * aspect > 0.25 * np.pi * diameter**2 / 4
+    # The margin keeps the ripples of an empty slide's noise from passing for nuclei.
+    return objects.keep(regions, large & (means < 0.98 * np.median(light.thumbnail @ LUMINANCE)))
+
+
+def check_against_stain(nuclei: IntArray, mask: ByteArray, *, most: float) -> IntArray:
+    """Drop the nuclei of which over the share `most` is stained: they are stain, or dirt."""
+    sums = objects.sums_over(nuclei, mask, np.array([[1, 0], [1, 1]]), count=int(nuclei.max()))
+    return objects.keep(nuclei, sums[:, 1] <= most * sums[:, 0])
+
+
+def adopt_nuclei(labels: IntArray) -> IntArray:
+    """Return another tool's nuclei, numbered from 1 in their own order."""
+    return np.searchsorted(np.union1d(labels, 0), labels).astype(np.int32)

@@ -1,0 +1,1 @@
+"""Whole jobs: teaching, analysing, the Python verbs, output folders and their report."""

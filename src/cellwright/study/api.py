@@ -1,0 +1,185 @@
+"""The Python verbs. The command line calls these, and so gives the same numbers."""
+
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from cellwright.core.context import Context
+from cellwright.core.method import AnyMethod, Example
+from cellwright.core.recipe import Recipe
+from cellwright.core.settings import Settings
+from cellwright.errors import InputError, OccupiedError, UntaughtError, UsageError
+from cellwright.io import recipes
+from cellwright.io.files import existing
+from cellwright.io.folder import OutputFolder
+from cellwright.io.records import Record
+from cellwright.methods import NAMES, method_named
+from cellwright.study import pipeline
+from cellwright.study.batch import Results, run_batch
+from cellwright.study.inputs import Input, check_distinct, gather, with_changes
+
+Start = str | Path | Recipe
+
+
+def fit(
+    method: Start,
+    images: Any,
+    /,
+    *,
+    strokes: Any = None,
+    points: Any = None,
+    regions: Any = None,
+    labels: Any = None,
+    output: str | Path | None = None,
+    overwrite: bool = False,
+    **settings: Any,
+) -> Recipe:
+    """Teach a method, or teach a recipe further, on annotated images.
+
+    Parameters
+    ----------
+    method : str, Path or Recipe
+        A method's name, such as ``"stain"``, or a recipe whose examples are kept.
+    images : path, array, or a list of them
+    strokes, points, regions, labels : path, array or table, or a list of them
+        One for each image, in order; None for an image that has none.
+    output : path, optional
+        Where to save the recipe.
+    overwrite : bool
+        Replace another recipe at `output`.
+    **settings
+        As in the reference of settings, such as ``diameter="8um"``.
+    """
+    marks = {"strokes": strokes, "points": points, "regions": regions, "labels": labels}
+    return fit_inputs(method, gather(images, marks), settings, _path(output), overwrite, Context())
+
+
+def run(
+    method: Start,
+    images: Any,
+    /,
+    *,
+    strokes: Any = None,
+    points: Any = None,
+    regions: Any = None,
+    labels: Any = None,
+    output: str | Path | None = None,
+    overwrite: bool = False,
+    **settings: Any,
+) -> Results:
+    """Analyse images with a recipe, or with a method taught by the annotations given here.
+
+    The parameters are those of `fit`, but `images` may name folders, and `output` is a folder.
+    An image that fails raises a warning and is listed in ``failures``; if all do, the first
+    reason is raised as an `InputError`.
+    """
+    marks = {"strokes": strokes, "points": points, "regions": regions, "labels": labels}
+    inputs = gather(images, marks, _path(output))
+    results = run_inputs(method, inputs, settings, _path(output), overwrite, Context())
+    if not (results.images["status"] == "ok").any():
+        raise InputError(next(iter(results.failures.values())))
+    for image, reason in results.failures.items():
+        warnings.warn(f"{image} failed: {reason}", stacklevel=2)
+    return results
+
+
+def load_recipe(path: str | Path, /) -> Recipe:
+    """Read a recipe file."""
+    return recipes.read_recipe(existing(path), method_named)
+
+
+def save_recipe(recipe: Recipe, path: str | Path, /, *, overwrite: bool = False) -> None:
+    """Write a recipe file. A different one is replaced only with `overwrite`."""
+    target = Path(path).expanduser()
+    if target.exists() and not overwrite and not _holds(target, recipe):
+        raise OccupiedError(
+            f"{target} exists. Choose another name, or replace it with --overwrite."
+        )
+    recipes.write_recipe(target, recipe)
+
+
+def fit_inputs(
+    start: Start,
+    inputs: Sequence[Input],
+    changes: Mapping[str, Any],
+    output: Path | None,
+    overwrite: bool,
+    context: Context,
+) -> Recipe:
+    """Do the work of `fit`."""
+    method, earlier, settings = _resolve(start, changes)
+    if earlier and earlier.examples is None:
+        raise UsageError(
+            "The recipe of an output folder holds no examples, so it cannot be taught further. "
+            "Use the recipe that was saved while teaching."
+        )
+    examples = _examples(inputs, settings)
+    if (method.strokes or method.clicks) and not any(
+        method.teaching_part(each.annotations) for each in inputs
+    ):
+        raise UntaughtError(
+            "Nothing is marked on these images, so there is nothing to learn. Give --strokes, "
+            f'or see the first guess with "cellwright run {method.name}".'
+        )
+    if earlier:
+        examples = _joined(earlier, examples)
+    recipe = pipeline.teach(method, examples, settings, context, earlier.model if earlier else None)
+    if output:
+        save_recipe(recipe, output, overwrite=overwrite)
+    return recipe
+
+
+def run_inputs(
+    start: Start,
+    inputs: Sequence[Input],
+    changes: Mapping[str, Any],
+    output: Path | None,
+    overwrite: bool,
+    context: Context,
+    on_record: Callable[[Recipe, Record], None] = lambda _recipe, _record: None,
+) -> Results:
+    """Do the work of `run`."""
+    check_distinct(inputs)
+    method, recipe, settings = _resolve(start, changes)
+    if recipe:
+        recipe = pipeline.adjust(recipe, settings, context)
+    else:
+        marked = [each for each in inputs if method.teaching_part(each.annotations)]
+        recipe = pipeline.teach(method, _examples(marked, settings), settings, context)
+    folder = OutputFolder(output, recipe, overwrite=overwrite) if output else None
+    return run_batch(recipe, inputs, folder, context, on_record)
+
+
+def _path(path: str | Path | None) -> Path | None:
+    return None if path is None else Path(path).expanduser()
+
+
+def _resolve(start: Start, changes: Mapping[str, Any]) -> tuple[AnyMethod, Recipe | None, Settings]:
+    if isinstance(start, str) and start in NAMES:
+        method = method_named(start)
+        return method, None, with_changes(method.settings_type(), changes)
+    if not isinstance(start, Recipe) and not Path(start).expanduser().is_file():
+        raise UsageError(f'"{start}" is neither a method ({", ".join(NAMES)}) nor a recipe file.')
+    recipe = start if isinstance(start, Recipe) else load_recipe(start)
+    return recipe.method, recipe, with_changes(recipe.settings, changes)
+
+
+def _examples(inputs: Sequence[Input], settings: Settings) -> list[Example]:
+    return [Example(settings.calibrate(i.image(settings.axes)), i.annotations) for i in inputs]
+
+
+def _joined(earlier: Recipe, examples: Sequence[Example]) -> list[Example]:
+    """Add examples to a recipe's. An image that it has keeps the kinds of marks not given anew."""
+    merged = {example.image.fingerprint: example for example in earlier.examples or ()}
+    for new in examples:
+        annotations = new.annotations.over(earlier.annotations_of(new.image))
+        merged[new.image.fingerprint] = Example(new.image, annotations)
+    return list(merged.values())
+
+
+def _holds(path: Path, recipe: Recipe) -> bool:
+    try:
+        return recipes.identity(load_recipe(path)) == recipes.identity(recipe)
+    except InputError:
+        return False

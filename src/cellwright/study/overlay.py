@@ -1,0 +1,57 @@
+"""A small picture of an image with its result."""
+
+import base64
+import io
+
+import numpy as np
+import PIL.Image
+from PIL import ImageColor
+
+from cellwright.arrays import Array, BoolArray, ByteArray
+from cellwright.core.image import Image
+from cellwright.core.method import EXCLUDED_COLOUR, AnyMethod
+from cellwright.core.result import Result
+
+_SIDE = 800
+
+
+def overlay(method: AnyMethod, image: Image, result: Result) -> str:
+    """Return a JPEG, in base64, in which each object is outlined in the colour of its class."""
+    height, width = image.shape[-2:]
+    scale = min(_SIDE / max(height, width), 1)
+    rows, columns = (
+        np.linspace(0, size - 1, max(round(size * scale), 1)).round().astype(int)
+        for size in (height, width)
+    )
+
+    def shrink(array: Array) -> Array:
+        """Sample the middle plane."""
+        middle = array[..., array.shape[-3] // 2, :, :] if len(image.shape) == 3 else array
+        return middle.take(rows, -2).take(columns, -1)
+
+    picture = _display(shrink(image.pixels))
+    for name, layer in method.layers.items():
+        if not layer.outlined:
+            picture[_outline(shrink(result.layers[name]))] = ImageColor.getrgb(layer.colour)
+    colours = {name: ImageColor.getrgb(c) for name, c in method.class_colours.items()}
+    palette = np.array([(0, 0, 0), *(colours[name] for name in method.classes(result.objects))])
+    palette[1:][result.objects["excluded"] != ""] = ImageColor.getrgb(EXCLUDED_COLOUR)
+    labels = shrink(result.layers["labels"])
+    edge = _outline(labels)
+    picture[edge] = palette[labels[edge]]
+    jpeg = io.BytesIO()
+    PIL.Image.fromarray(picture).save(jpeg, "JPEG", quality=80, subsampling=0)
+    return base64.b64encode(jpeg.getvalue()).decode()
+
+
+def _display(channels: Array) -> ByteArray:
+    """Return up to three channels as colours, from black to their brightest."""
+    colours = np.nan_to_num(channels.take(range(3), 0, mode="clip").astype(np.float32), posinf=0)
+    brightest = np.quantile(colours[:, ::4, ::4], 0.999) or 1
+    return np.moveaxis((colours * (245 / brightest)).clip(0, 255), 0, -1).astype(np.uint8, "C")
+
+
+def _outline(labels: Array) -> BoolArray:
+    padded = np.pad(labels, 1, "edge")
+    neighbours = (padded[:-2, 1:-1], padded[2:, 1:-1], padded[1:-1, :-2], padded[1:-1, 2:])
+    return np.asarray((labels > 0) & np.any([labels != other for other in neighbours], axis=0))

@@ -1,0 +1,141 @@
+"""Teaching and analysing, as the widget, the command line and Python all do it."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from cellwright.core.annotations import Annotations, Region
+from cellwright.core.context import Context
+from cellwright.core.image import Image, Window, describe
+from cellwright.core.method import AnyMethod, Example, Model
+from cellwright.core.recipe import Recipe
+from cellwright.core.result import Result, counted
+from cellwright.core.settings import Settings
+from cellwright.errors import InputError, UsageError
+
+
+def teach(
+    method: AnyMethod,
+    examples: Sequence[Example],
+    settings: Settings,
+    context: Context,
+    earlier: Model | None = None,
+) -> Recipe:
+    """Fit a method to calibrated, annotated images; with none, make its first guess."""
+    for example in examples:
+        check(method, example)
+    return Recipe(method, settings, method.fit(examples, settings, context, earlier), (*examples,))
+
+
+def adjust(recipe: Recipe, settings: Settings, context: Context) -> Recipe:
+    """Return a recipe with other settings, refitted if the fit depends on those that changed."""
+    before, after = recipe.settings.taught(), settings.taught()
+    changed = [name for name in after if after[name] != before[name]]
+    if not changed:
+        return replace(recipe, settings=settings)
+    if recipe.examples is None:
+        raise UsageError(
+            f"Changing {changed[0]} needs the images that taught this recipe, and the copy in an "
+            "output folder has none. Use the recipe that was saved while teaching."
+        )
+    return teach(recipe.method, recipe.examples, settings, context, recipe.model)
+
+
+def analyse(recipe: Recipe, example: Example, context: Context) -> Result:
+    """Survey a calibrated image, run the method on it, and summarise."""
+    check(recipe.method, example)
+    survey = recipe.method.survey(example.image, recipe.model, recipe.settings, context)
+    return _run(recipe, example, survey, context)
+
+
+def preview(
+    recipe: Recipe, example: Example, window: Window, context: Context
+) -> tuple[Result, Window]:
+    """Analyse a part of an image with its halo; return the result and the part that it covers."""
+    method, image = recipe.method, example.image
+    check(method, example)
+    survey = method.survey(image, recipe.model, recipe.settings, context)
+    halo = method.halo(survey)
+    window = tuple(
+        (max(start - halo, 0), min(stop + halo, size))
+        for (start, stop), size in zip(window, image.shape, strict=True)
+    )
+    block = Example(
+        context.step(Image.crop, image, window),
+        context.step(Annotations.crop, example.annotations, window),
+    )
+    # A layer alone would not say which part it covers.
+    return _run(recipe, block, survey, replace(context, on_layer=Context().on_layer)), window
+
+
+def check(method: AnyMethod, example: Example) -> None:
+    """Refuse an image that the method does not take, and annotations that do not fit either."""
+    image, marked = example.image, example.annotations
+    if len(image.shape) not in method.dimensions:
+        raise InputError(
+            f'{image.name} is a stack of {image.shape[0]} planes; "{method.name}" needs a single '
+            "plane. Project it or, if these are colours or time points, set axes."
+        )
+    for name, array in (("strokes", marked.strokes), ("labels", marked.labels)):
+        if array is not None and array.shape != image.shape:
+            raise InputError(
+                f"The {name} have {describe(array.shape)} pixels and {image.name} has "
+                f"{describe(image.shape)}. Give the {name} that were made on this image."
+            )
+    if method.strokes and marked.strokes is not None and marked.strokes.max() > max(method.strokes):
+        known = ", ".join(f"{value} {mark.title.lower()}" for value, mark in method.strokes.items())
+        raise InputError(
+            f"The strokes of {image.name} hold the value {marked.strokes.max()}. Use only {known}."
+        )
+    for click in marked.clicks:
+        place = ", ".join(f"{coordinate:g}" for coordinate in click.position)
+        if click.kind not in method.clicks:
+            raise InputError(
+                f'The point at ({place}) has the class "{click.kind}". '
+                f"Give each point one of the classes {', '.join(method.clicks)}."
+            )
+        if len(click.position) != len(image.shape) or not click.lies_in(image.shape):
+            raise InputError(
+                f"The point at ({place}) lies outside {image.name}, which has "
+                f"{describe(image.shape)} pixels. Give points in pixels, in columns y and x."
+            )
+
+
+def _run(recipe: Recipe, block: Example, survey: object, context: Context) -> Result:
+    method, regions = recipe.method, block.annotations.regions
+    result = method.run(block, recipe.model, survey, recipe.settings, context)
+    objects, members = _assign_regions(result.objects, regions)
+    rows = [
+        {"region": name, **method.summarise(counted(objects[inside]))}
+        for name, inside in members.items()
+    ]
+    summary = method.summarise(counted(objects))
+    return replace(result, objects=objects, summary=summary, regions=pd.DataFrame(rows))
+
+
+def _assign_regions(
+    objects: pd.DataFrame, regions: Sequence[Region]
+) -> tuple[pd.DataFrame, dict[str, np.ndarray]]:
+    """Place objects by their centres. Return the table, and who lies in each counted region."""
+    if not regions:
+        return objects, {}
+    y, x = objects["y"].to_numpy(), objects["x"].to_numpy()
+    members: dict[str, np.ndarray] = {}
+    left_out = np.zeros(len(objects), bool)
+    for region in regions:
+        if region.excluded:
+            left_out |= region.contains(y, x)
+        else:  # Outlines with one name are one region.
+            members[region.name] = members.get(region.name, False) | region.contains(y, x)
+    names = [
+        "; ".join(name for name, inside in members.items() if inside[row]) for row in range(len(y))
+    ]
+    outside = np.array([bool(members) and not name for name in names], bool)
+    reasons = np.select(
+        [left_out, outside],
+        ["in an excluded region", "outside the regions"],
+        objects["excluded"].to_numpy(str),
+    )
+    return objects.assign(excluded=reasons, region=pd.array(names, "str")), members

@@ -1,0 +1,176 @@
+"""A control for each setting, made from the method's settings model."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from qtpy.QtCore import QObject, QSignalBlocker, Signal
+from qtpy.QtWidgets import QComboBox, QFormLayout, QHBoxLayout, QLabel, QLineEdit, QWidget
+
+from cellwright.core.image import Image
+from cellwright.core.settings import Settings
+from cellwright.core.units import Length
+
+Options = Sequence[tuple[str, Any]]
+
+
+class Choice(QComboBox):
+    """A list of titled values. `edited` is sent when the choice changes, but not by `offer`."""
+
+    edited = Signal()
+
+    def __init__(self, options: Options = ()) -> None:
+        super().__init__()
+        self._values: list[Any] = []
+        self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        self.currentIndexChanged.connect(lambda _index: self.edited.emit())
+        self.offer(options)
+
+    def offer(self, options: Options) -> None:
+        """Replace the options, keeping the choice if it is still among them."""
+        chosen, titles = self.value(), [title for title, _ in options]
+        self._values = [value for _, value in options]
+        if titles != [self.itemText(index) for index in range(self.count())]:
+            with QSignalBlocker(self):
+                self.clear()
+                self.addItems(titles)
+        self.set_value(chosen)
+
+    def value(self) -> Any:
+        """Return the chosen value."""
+        return self._values[self.currentIndex()] if self._values else None
+
+    def values(self) -> list[Any]:
+        """Return all that is offered."""
+        return list(self._values)
+
+    def set_value(self, value: Any) -> None:
+        """Choose a value, or the first one if it is not offered."""
+        with QSignalBlocker(self):
+            self.setCurrentIndex(self._values.index(value) if value in self._values else 0)
+
+
+class _Text(QLineEdit):
+    """Numbers are typed as text: Qt's number boxes read 0.25 as 25 in a German locale."""
+
+    edited = Signal()
+
+    def __init__(self, *, one_number: bool) -> None:
+        super().__init__()
+        self._one_number = one_number
+        self.editingFinished.connect(self.edited)
+
+    def value(self) -> str:
+        text: str = self.text()
+        return text.replace(",", ".") if self._one_number or text.count(",") == 1 else text
+
+    def set_value(self, value: object) -> None:
+        self.setText(
+            "" if value is None else f"{value:.12g}" if isinstance(value, float) else str(value)
+        )
+
+
+class _Channels(QWidget):
+    """A picker for each place in a list of channels."""
+
+    edited = Signal()
+
+    def __init__(self, slots: Sequence[str]) -> None:
+        super().__init__()
+        self._pickers, self._chosen = [Choice() for _ in slots], None
+        row = QHBoxLayout(self)
+        row.setContentsMargins(0, 0, 0, 0)
+        for picker in self._pickers:
+            row.addWidget(picker)
+            picker.edited.connect(self._adopt)
+
+    def offer(self, names: Sequence[str]) -> None:
+        for place, picker in enumerate(self._pickers):
+            picker.offer([(name, name) for name in names])
+            picker.set_value(self._chosen[place] if self._chosen else names[place % len(names)])
+
+    def value(self) -> Any:
+        return self._chosen
+
+    def set_value(self, value: Any) -> None:
+        self._chosen = value
+
+    def _adopt(self) -> None:
+        self.set_value(tuple(picker.value() for picker in self._pickers))
+        self.edited.emit()
+
+
+class SettingsForm(QObject):
+    """The controls, in one layout for each section of the widget."""
+
+    edited = Signal()
+
+    def __init__(self, model: type[Settings]) -> None:
+        super().__init__()
+        self._model = model
+        self.sections = {name: QFormLayout() for name in ("input", "main", "advanced")}
+        self.controls: dict[str, Any] = {name: self._control(name) for name in model.model_fields}
+        self._kept: dict[str, Image] = {}
+        self._layers: Options = ()
+        for name, control in self.controls.items():
+            info = model.model_fields[name]
+            label = QLabel(info.title)
+            for part in (label, control):
+                part.setToolTip(f"<p>{info.description}</p><p><i>{name}</i></p>")
+            self.sections[model.role(name).section].addRow(label, control)
+            control.edited.connect(self.edited)
+        self.set_settings(model())
+        self.offer_channels(())
+
+    def values(self) -> dict[str, Any]:
+        """Return what the controls hold. For an image, that is a layer or a recipe's own copy."""
+        return {name: control.value() for name, control in self.controls.items()}
+
+    def axes(self) -> str | None:
+        """Return the setting that decides which image a layer holds."""
+        return self._model().changed({"axes": self.controls["axes"].value()}).axes
+
+    def set_value(self, name: str, value: object) -> None:
+        """Change one setting, as the user would."""
+        self.controls[name].set_value(value)
+        self.edited.emit()
+
+    def set_settings(self, settings: Settings) -> None:
+        """Show settings, such as those of a recipe."""
+        self._kept = {name: value for name, value in settings if isinstance(value, Image)}
+        self.offer_images(self._layers)
+        for name, value in settings:
+            self.controls[name].set_value(value)
+
+    def show_in_force(self, name: str, text: str) -> None:
+        """Say in an empty control what holds while it stays empty."""
+        self.controls[name].setPlaceholderText(text)
+
+    def offer_images(self, layers: Options) -> None:
+        """Update the layers that can be chosen for a setting such as the blank slide."""
+        self._layers = layers
+        for name in self._model.image_settings():
+            kept = (
+                [(f"{self._kept[name].name} (recipe)", self._kept[name])]
+                if name in self._kept
+                else []
+            )
+            self.controls[name].offer([(self._model.role(name).unset, None), *kept, *layers])
+
+    def offer_channels(self, names: Sequence[str]) -> None:
+        """Update the channel pickers; with no channels to choose from, hide them."""
+        for name, control in self.controls.items():
+            if isinstance(control, _Channels):
+                self.sections[self._model.role(name).section].setRowVisible(control, bool(names))
+                if names:
+                    control.offer(names)
+
+    def _control(self, name: str) -> Any:
+        role, kind = self._model.role(name), self._model.value_type(name)
+        if role.slots:
+            return _Channels(role.slots)
+        if role.choices or kind is Image:
+            return Choice([(title, value) for value, title in role.choices.items()])
+        text = _Text(one_number=kind in {float, int, Length})
+        default = self._model.model_fields[name].default
+        text.setPlaceholderText(role.unset if default is None else f"{default:g}")
+        return text

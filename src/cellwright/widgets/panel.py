@@ -1,0 +1,140 @@
+"""The widget's controls and their layout, from top to bottom. What they do is in `shell`."""
+
+from typing import Any
+
+from qtpy.QtCore import QSize, Qt
+from qtpy.QtWidgets import (
+    QCheckBox,
+    QHBoxLayout,
+    QLabel,
+    QLayout,
+    QProgressBar,
+    QPushButton,
+    QScrollArea,
+    QVBoxLayout,
+    QWidget,
+)
+from superqt import QCollapsible
+
+from cellwright.core.method import AnyMethod
+from cellwright.widgets.form import Choice, SettingsForm
+from cellwright.widgets.result_panel import ResultPanel
+from cellwright.widgets.toolbox import Toolbox, message_label
+
+_OWN_LAYERS = {
+    "strokes": ("Strokes from", "A Labels layer that holds strokes for this image."),
+    "regions": ("Regions from", "A Shapes layer. Only objects inside its shapes are counted."),
+    "labels": ("Objects from", "A Labels layer from another tool, to measure instead."),
+}
+
+
+class Panel(QWidget):
+    """Input, Teach, Settings, Run, Result and the files, within 400 by 800 pixels."""
+
+    def __init__(self, method: AnyMethod) -> None:
+        super().__init__()
+        self.image = Choice()
+        self.form = SettingsForm(method.settings_type)
+        self.toolbox = Toolbox(method)
+        self.own_layers = {role: Choice() for role in _OWN_LAYERS}
+        self.taught_on = QLabel()
+        self.forget_button = _button("Only this one", "Teach on the chosen image alone.")
+        self.live = QCheckBox("Live")
+        self.run_button = _button("Run", "Analyse the whole image.")
+        self.cancel_button = _button("Cancel", "Stop. Nothing that you marked is lost.")
+        self.progress, self.status = QProgressBar(), message_label()
+        self.results = ResultPanel(method)
+        self.save_button = _button("Save recipe", "Keep the settings and all that was taught.")
+        self.load_button = _button("Load recipe", "Use a saved recipe, or teach it further.")
+        self.export_button = _button("Export", "Write tables, labels and a report to a folder.")
+        self.live.setChecked(True)
+        self.live.setToolTip("Update the result after each stroke, undo or setting.")
+        self.image.setToolTip("The image layer to analyse.")
+        self.progress.setTextVisible(False)
+        self.progress.setFixedHeight(8)
+        self._arrange()
+        self.show_other_examples(0)
+        self.show_idle()
+        self.tell("")
+
+    def sizeHint(self) -> Any:  # noqa: N802
+        """Ask the dock for room enough not to scroll."""
+        return QSize(390, 780)
+
+    def tell(self, text: str, *, problem: bool = False) -> None:
+        """Show a message under the Run button."""
+        self.status.setText(text)
+        self.status.setVisible(bool(text))
+        edge = "#e85454" if problem else "#5c9dff"
+        self.status.setStyleSheet(f"QLabel {{ border-left: 3px solid {edge}; padding-left: 3px }}")
+
+    def show_other_examples(self, count: int) -> None:
+        """Say how many images teach besides the chosen one."""
+        self.taught_on.setText(f"Also taught by {count} other image{'s' * (count > 1)}")
+        self.taught_on.setVisible(count > 0)
+        self.forget_button.setVisible(count > 0)
+
+    def show_busy(self, activity: str = "", done: float | None = None) -> None:
+        """Show that work is going on and, if it is known, how far it is."""
+        self.cancel_button.setEnabled(True)
+        self.progress.setRange(0, 0 if done is None else 100)
+        self.progress.setValue(int(100 * (done or 0)))
+        self.progress.setToolTip(activity)
+
+    def show_idle(self) -> None:
+        """Show that nothing is going on."""
+        self.show_busy("", 0)
+        self.cancel_button.setEnabled(False)
+
+    def _arrange(self) -> None:
+        sections, extras = self.form.sections, QWidget()
+        sections["input"].insertRow(0, "Image", self.image)
+        for role, (title, explanation) in _OWN_LAYERS.items():
+            self.own_layers[role].setToolTip(explanation)
+            sections["advanced"].addRow(title, self.own_layers[role])
+        for form in sections.values():
+            form.setContentsMargins(0, 0, 0, 0)
+            form.setVerticalSpacing(3)
+        extras.setLayout(sections["advanced"])
+        self.advanced = QCollapsible("Advanced")
+        self.advanced.layout().setContentsMargins(0, 0, 0, 0)
+        self.advanced.addWidget(extras)
+
+        body, scroller = QWidget(), QScrollArea()
+        _fill(
+            QVBoxLayout(body),
+            *(_heading("Input"), sections["input"]),
+            *(
+                _heading("Teach"),
+                self.toolbox,
+                _fill(QHBoxLayout(), self.taught_on, self.forget_button),
+            ),
+            *(_heading("Settings"), sections["main"], self.advanced),
+            _fill(QHBoxLayout(), self.live, self.run_button, self.cancel_button, self.progress),
+            *(self.status, self.results),
+        ).setStretchFactor(self.results, 1)
+        scroller.setWidget(body)
+        scroller.setWidgetResizable(True)
+        scroller.setFrameShape(QScrollArea.Shape.NoFrame)
+        scroller.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        files = _fill(QHBoxLayout(), self.save_button, self.load_button, self.export_button)
+        _fill(QVBoxLayout(self), scroller, files).setContentsMargins(4, 2, 4, 4)
+        self.setMinimumWidth(380)
+
+
+def _fill(layout: Any, *parts: Any) -> Any:
+    layout.setContentsMargins(0, 0, 0, 0)
+    layout.setSpacing(4)
+    for part in parts:
+        (layout.addLayout if isinstance(part, QLayout) else layout.addWidget)(part)
+    return layout
+
+
+def _heading(title: str) -> Any:
+    return QLabel(f"<b>{title}</b>")
+
+
+def _button(title: str, explanation: str) -> Any:
+    button = QPushButton(title)
+    button.setToolTip(explanation)
+    return button

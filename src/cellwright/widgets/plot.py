@@ -1,0 +1,107 @@
+"""The method's plot, with cut-offs that can be dragged."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.backends.backend_qtagg import FigureCanvasQTAgg
+from matplotlib.figure import Figure
+from napari.utils.theme import get_theme
+from qtpy.QtCore import Signal
+from qtpy.QtWidgets import QVBoxLayout, QWidget
+
+from cellwright.core.method import AnyMethod
+
+_GRIP = 8  # How near, in screen pixels, the mouse must be to take a line.
+
+
+class Plot(QWidget):
+    """Sends `moved` with a setting's name and value when its line is let go."""
+
+    moved = Signal(str, float)
+
+    def __init__(self, method: AnyMethod) -> None:
+        super().__init__()
+        self._method = method
+        self.canvas: Any = FigureCanvasQTAgg(Figure((3.6, 1.4), dpi=80))  # type: ignore[no-untyped-call]
+        self.axes: Any = self.canvas.figure.add_subplot()
+        self._lines: dict[str, Any] = {}
+        self._held: str | None = None
+        self._ink = "white"
+        self.canvas.mpl_connect("button_press_event", self._take)
+        self.canvas.mpl_connect("motion_notify_event", self._drag)
+        self.canvas.mpl_connect("button_release_event", self._drop)
+        self.canvas.mpl_connect("resize_event", self._keep_margins)
+        self.canvas.setMinimumHeight(135)
+        self.setToolTip("Drag a line to move its cut-off.")
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.addWidget(self.canvas)
+        self.axes.spines[["top", "right"]].set_visible(False)
+        self.axes.locator_params(nbins=5)
+        self.axes.set_visible(False)
+
+    def set_theme(self, name: str) -> None:
+        """Take napari's colours."""
+        theme = get_theme(name)
+        self._ink = theme.text.as_hex()
+        self.canvas.figure.set_facecolor(theme.background.as_hex())
+        self.axes.set_facecolor("none")
+        self.axes.tick_params(colors=self._ink)
+        self.axes.spines[:].set_color(self._ink)
+        for part in (
+            self.axes.xaxis.label,
+            self.axes.yaxis.label,
+            *self.axes.lines,
+            *self.axes.texts,
+        ):
+            part.set_color(self._ink)
+        self.canvas.draw_idle()
+
+    def draw(self, objects: pd.DataFrame | None, cutoffs: Mapping[str, float]) -> None:
+        """Plot the objects that count, or nothing."""
+        axes, fields = self.axes, self._method.settings_type.model_fields
+        # Removing the artists is many times quicker than clearing the axes.
+        for artist in (*axes.patches, *axes.lines, *axes.texts, *axes.collections):
+            artist.remove()
+        axes.set_visible(objects is not None)
+        self._lines, self._held = {}, None
+        if objects is not None:
+            self._method.plot(axes, objects, cutoffs)
+            for name, value in cutoffs.items():
+                self._lines[name] = axes.axvline(
+                    value, color=self._ink, linewidth=1, linestyle="--"
+                )
+                title = str(fields[name].title).split()[0]
+                axes.annotate(
+                    title, (0.5, 1.02), xycoords=self._lines[name], ha="center", color=self._ink
+                )
+        self.canvas.draw_idle()
+
+    def _keep_margins(self, _event: Any) -> None:
+        width, height = np.maximum(self.canvas.figure.get_size_inches(), 1)
+        self.canvas.figure.subplots_adjust(0.62 / width, 0.48 / height, 0.97, 1 - 0.22 / height)
+
+    def _take(self, event: Any) -> None:
+        gaps = {
+            name: abs(self.axes.transData.transform((line.get_xdata()[0], 0))[0] - event.x)
+            for name, line in self._lines.items()
+        }
+        self._held = min((n for n in gaps if gaps[n] < _GRIP), key=gaps.__getitem__, default=None)
+
+    def _drag(self, event: Any) -> None:
+        if self._held and event.xdata is not None:
+            # A line stops at its neighbours, so that the cut-offs keep their order.
+            least, most = self._method.settings_type.limits(self._held) or (-np.inf, np.inf)
+            places = [least, *(line.get_xdata()[0] for line in self._lines.values()), most]
+            index = list(self._lines).index(self._held)
+            value = np.clip(round(event.xdata, 3), places[index], places[index + 2])
+            self._lines[self._held].set_xdata([value, value])
+            self.canvas.draw_idle()
+
+    def _drop(self, event: Any) -> None:
+        self._drag(event)
+        if name := self._held:
+            self._held = None
+            self.moved.emit(name, float(self._lines[name].get_xdata()[0]))

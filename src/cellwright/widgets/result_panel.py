@@ -1,0 +1,95 @@
+"""The Result section: one line, a plot, the tables, and the choice of colours."""
+
+import numpy as np
+import pandas as pd
+from matplotlib import colormaps
+from matplotlib.colors import to_rgba, to_rgba_array
+from qtpy.QtCore import Signal
+from qtpy.QtWidgets import QFormLayout, QTabWidget, QVBoxLayout, QWidget
+
+from cellwright.arrays import FloatArray
+from cellwright.core.method import EXCLUDED_COLOUR, AnyMethod
+from cellwright.core.result import counted
+from cellwright.widgets.form import Choice
+from cellwright.widgets.lesson import Outcome
+from cellwright.widgets.plot import Plot
+from cellwright.widgets.table import Table
+from cellwright.widgets.toolbox import message_label
+
+
+class ResultPanel(QWidget):
+    """Sends `recoloured` with an RGBA colour for each object."""
+
+    recoloured = Signal(object)
+
+    def __init__(self, method: AnyMethod) -> None:
+        super().__init__()
+        self._method, self._objects = method, pd.DataFrame()
+        self.summary, self._scale = message_label(), message_label()
+        self.summary.setStyleSheet("font-weight: bold")
+        self.plot, self.table, self.regions = Plot(method), Table(), Table()
+        self.colour_by = Choice([("class", None)])
+        self.colour_by.edited.connect(self._recolour)
+        self.tabs, colours, layout = QTabWidget(), QFormLayout(), QVBoxLayout(self)
+        for title, page in (("Plot", self.plot), ("Table", self.table), ("Regions", self.regions)):
+            self.tabs.addTab(page, title)
+        colours.addRow("Colour by", self.colour_by)
+        colours.addRow(self._scale)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.setSpacing(3)
+        layout.addWidget(self.summary)
+        layout.addWidget(self.tabs, 1)
+        layout.addLayout(colours)
+        self.present(None)
+
+    def present(self, outcome: Outcome | None) -> None:
+        """Show a result, or that there is none."""
+        self._scale.hide()
+        if outcome is None:
+            self._objects = pd.DataFrame()
+            self.summary.setText("No result")
+            self.plot.draw(None, {})
+            self.table.fill(self._objects)
+            self.tabs.setTabVisible(2, False)
+            return
+        result = outcome.result
+        self._objects = objects = result.objects
+        line = self._method.headline(result.summary)
+        if excluded := len(objects) - len(counted(objects)):
+            line += f"; {excluded:,} excluded"
+        if outcome.window:
+            line = f"Preview of a part: {line}"
+            for axis, start in zip("xyz", reversed(outcome.origin or ()), strict=False):
+                objects = objects.assign(**{axis: objects[axis] + start})
+        elif outcome.recipe.is_first_guess:
+            line = f"First guess: {line}"
+        self.summary.setText(line)
+        self.plot.draw(counted(objects), outcome.recipe.cutoffs())
+        self.table.fill(objects)
+        self.regions.fill(result.regions)
+        self.tabs.setTabVisible(2, not result.regions.empty)
+        self.colour_by.offer([("class", None), *((str(name), name) for name in objects)])
+        self._recolour()
+
+    def _recolour(self) -> None:
+        objects, column = self._objects, self.colour_by.value()
+        self._scale.hide()
+        if objects.empty:
+            return
+        if column is None:
+            named = {name: to_rgba(colour) for name, colour in self._method.class_colours.items()}
+            colours = np.array([named[name] for name in self._method.classes(objects)])
+            colours[objects["excluded"] != ""] = to_rgba(EXCLUDED_COLOUR)
+        else:
+            colours = self._colours_of(objects[column])
+        self.recoloured.emit(colours)
+
+    def _colours_of(self, column: "pd.Series[float]") -> FloatArray:
+        if column.dtype.kind not in "iuf":
+            return to_rgba_array(colormaps["tab10"](pd.factorize(column, sort=True)[0] % 10))
+        low, high = column.quantile([0.01, 0.99])
+        self._scale.setText(f"From purple at {low:.3g} to yellow at {high:.3g}")
+        self._scale.show()
+        return to_rgba_array(
+            colormaps["viridis"](((column - low) / (high - low or 1)).to_numpy(float))
+        )

@@ -1,0 +1,13 @@
+"""The widget of `stain`."""
+
+from typing import Any
+
+from cellwright.methods import method_named
+from cellwright.widgets.shell import MethodWidget
+
+
+class StainWidget(MethodWidget):
+    """Stain per cell in bright-field images."""
+
+    def __init__(self, napari_viewer: Any) -> None:
+        super().__init__(napari_viewer, method_named("stain"))
