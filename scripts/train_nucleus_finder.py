@@ -7,6 +7,7 @@ Needs torch; takes about half an hour on two cores. Writes the weights into the 
 
 import argparse
 from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -23,7 +24,7 @@ from cellwright.algorithms.dyes import WHITE, Dyes, optical_density
 from cellwright.algorithms.nucleus_finder import GRID_DIAMETER, features
 from cellwright.algorithms.white import tissue_density
 from cellwright.samples import cytoplasm, microscope
-from cellwright.samples.texture import mottle, step
+from cellwright.samples.texture import mottle
 from cellwright.samples.tissue import Tissue, section
 
 WEIGHTS = Path(__file__).parent.parent / "src/cellwright/methods/stain/weights"
@@ -52,8 +53,8 @@ def random_tissue(rng, *, nuclear):
         positive=np.clip(rng.uniform(-0.1, 1.0), 0, 1) if nuclear else 0,
         swelling=rng.uniform(0.9, 1.45),
         stain=spread(0.5, 3.5),
-        counterstain=spread(0.12, 0.9),
-        unevenness=rng.uniform(0.1, 0.5),
+        counterstain=spread(0.12, 1.2),
+        unevenness=rng.uniform(0.1, 0.55),
         chromatin=spread(0.08, 0.55),
         cytoplasm=spread(0.06, 0.7),
         haze=spread(0.005, 0.12),
@@ -80,12 +81,15 @@ def stain_around(nuclei, tissue, rng):
 def photograph(truth, stain, tissue, rng):
     """Return the network's inputs, with the dyes misjudged as strokes would misjudge them."""
     colours = np.abs(COLOURS[rng.integers(len(COLOURS))] + rng.normal(0, 0.05, (2, 3)))
-    if rng.random() < 0.15:  # A wash of stain over the tissue.
-        covered = step(mottle(SHAPE, 30, rng) + 1, 0.1)
-        stain = stain + rng.uniform(0, 0.4) * np.maximum(covered, truth.nuclei > 0)
+    counterstain = truth.counterstain
+    if rng.random() < 0.2:  # A wash of stain over the tissue, which may end within the field.
+        if rng.random() < 0.4:
+            glass = (mottle(SHAPE, 25, rng) > rng.uniform(-0.5, 1)) & (truth.nuclei == 0)
+            stain, counterstain = stain * ~glass, counterstain * ~glass
+        stain = stain + rng.uniform(0, 0.6) * (counterstain > 1e-3)
     grey = tissue.counterstain * rng.uniform(0, 0.25) * np.exp(0.5 * mottle(SHAPE, 2, rng))
     third = np.abs(rng.normal(0.55, 0.15, 3))  # Tissue has a tint of its own.
-    dyes = [(stain, colours[0]), (truth.counterstain, colours[1]), (grey, third)]
+    dyes = [(stain, colours[0]), (counterstain, colours[1]), (grey, third)]
     lamp = WHITE * np.exp(rng.uniform(0, 0.04) * mottle(SHAPE, 30, rng))[..., None]
     noise = rng.uniform(1, 5) if rng.random() < 0.85 else rng.uniform(5, 50)
     rgb = microscope.photograph(dyes, rng, lamp=lamp, blur=rng.uniform(0.4, 1.5), noise=noise)
@@ -115,10 +119,16 @@ def targets(nuclei):
 def example(seed, *, nuclear):
     rng = np.random.default_rng([seed, nuclear])
     tissue = random_tissue(rng, nuclear=nuclear)
+    # At a size that is far off, neither nests nor chromatin may pass for nuclei: the estimate
+    # of the diameter relies on that.
+    scale = rng.choice([1, rng.uniform(0.2, 0.35), rng.uniform(3.2, 4.5)], p=[0.95, 0.03, 0.02])
+    tissue = replace(tissue, diameter=tissue.diameter if scale == 1 else 2 * GRID_DIAMETER * scale)
+    if scale < 1:
+        tissue = replace(tissue, crowding=min(tissue.crowding, 1.5), debris=0)
     truth = section(SHAPE, tissue, rng)
     stain = truth.stain if nuclear else stain_around(truth.nuclei, tissue, rng)
     inputs = photograph(truth, stain, tissue, rng).transpose(2, 0, 1)
-    return np.concatenate([inputs, targets(truth.nuclei)]).astype(np.float16)
+    return np.concatenate([inputs, targets(truth.nuclei * (scale == 1))]).astype(np.float16)
 
 
 class Network(nn.Module):
@@ -211,13 +221,13 @@ def simulate(count, *, nuclear):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--fields", type=int, default=10000)
-    parser.add_argument("--steps", type=int, default=20000)
+    parser.add_argument("--fields", type=int, default=16000)
+    parser.add_argument("--steps", type=int, default=32000)
     options = parser.parse_args()
     torch.manual_seed(0)
     network = Network()
     # The second network starts from the first, and needs a fraction of the training.
-    for name, share in (("nucleus", 1), ("around", 4)):
+    for name, share in (("nucleus", 1), ("around", 3)):
         examples = simulate(options.fields // share, nuclear=name == "nucleus")
         train(network, examples, options.steps // share)
         export(network, WEIGHTS / f"{name}.safetensors")

@@ -2,14 +2,20 @@
 
 import numpy as np
 
-from cellwright.algorithms.dyes import WHITE, optical_density, transmitted
+from cellwright.algorithms.dyes import WHITE, Dyes, optical_density, transmitted
 from cellwright.arrays import FloatArray
 
 _COUNT = 1500
 
 
 def implied_colours(
-    stain: FloatArray, background: FloatArray, counterstain: FloatArray, /, *, seed: int = 0
+    stain: FloatArray,
+    background: FloatArray,
+    counterstain: FloatArray,
+    dyes: Dyes,
+    /,
+    *,
+    seed: int = 0,
 ) -> tuple[FloatArray, FloatArray]:
     """Return examples of stained and of unstained colours, from (N, 3) balanced colours.
 
@@ -28,7 +34,9 @@ def implied_colours(
 
     others = np.vstack([draw(background, 0.75), draw(counterstain, 0.25)])
     dyed, cover = draw(stain), rng.uniform(0, 0.5, (len(others), 1))
-    glass = rng.normal(WHITE, 8, (_COUNT // 10, 3))
+    glass = rng.normal(WHITE, rng.uniform(3, 25, (_COUNT // 6, 1)), (_COUNT // 6, 3))
+    hues = dyes.directions[1] * rng.normal(1, 0.12, (_COUNT // 3, 3))
+    counterstained = transmitted(hues * rng.uniform(0.1, 1.5, (len(hues), 1)))
     over_nuclei = draw(stain, 0.2) * draw(counterstain, 0.2) / WHITE
     deep = deepen(draw(stain, 0.3), 1, 3)
     # Near black, a camera's colours are arbitrary.
@@ -38,6 +46,6 @@ def implied_colours(
         draw(background, 0.5),
         others + cover * (dyed - others),
         draw(counterstain, 0.3),
-        deepen(draw(counterstain, 0.3), 0.5, 3),
+        deepen(draw(counterstain, 0.2), 0.5, 2),
     ]
-    return np.vstack([*stained, over_nuclei]), np.vstack([*unstained, glass])
+    return np.vstack([*stained, over_nuclei]), np.vstack([*unstained, counterstained, glass])

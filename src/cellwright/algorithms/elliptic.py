@@ -22,10 +22,12 @@ def dark_elliptic_regions(grey: Array, /, *, sigma: float, aspect: float = 1.0) 
     """
     # Second differences of a wide blur are as small as its rounding errors and the kinks where
     # its kernel is cut off. Taking the differences first leaves only relative errors.
-    padded = np.pad(grey.astype(np.float32), 1, "edge")
+    sigmas = np.array([sigma / aspect, sigma])
+    above, left = (4 * sigmas).astype(int) + 1
+    padded = np.pad(grey.astype(np.float32), [(above + 1,), (left + 1,)], "symmetric")
     centre, across = padded[1:-1, 1:-1], padded[:, 2:] - padded[:, :-2]
     yy, xx, yx = (
-        gaussian(difference, (sigma / aspect, sigma), truncate=4)
+        gaussian(difference, sigmas.tolist(), truncate=4)[above:-above, left:-left]
         for difference in (
             padded[2:, 1:-1] + padded[:-2, 1:-1] - 2 * centre,
             padded[1:-1, 2:] + padded[1:-1, :-2] - 2 * centre,

@@ -19,7 +19,7 @@ GRID_DIAMETER = 12.0
 """Images are resampled so that a typical nucleus is this many pixels across."""
 
 _LEAST_PEAK = 0.35
-_LEAST_AREA = 0.15 * np.pi / 4 * GRID_DIAMETER**2
+_LEAST_AREA = 0.22 * np.pi / 4 * GRID_DIAMETER**2
 
 
 def features(density: FloatArray, dyes: Dyes, /) -> FloatArray:
@@ -53,8 +53,10 @@ def find(
     """
     predicted = network.evaluate(weights, features(density, dyes))
     centre, cover = ((1 + np.tanh(predicted[..., channel] / 2)) / 2 for channel in (0, 1))
-    peaks, certainty = _peaks(gaussian(centre, 0.7), _LEAST_PEAK, 2)
-    labels = _follow(predicted, cover, tessellate(peaks, reach=0.4 * GRID_DIAMETER))
+    peaks, certainty = _peaks(gaussian(centre, 1.0), _LEAST_PEAK, 2)
+    cores = _follow(predicted, cover, tessellate(peaks, reach=0.25 * GRID_DIAMETER))
+    # Pixels that point nowhere in particular, as at a seam, join the nearest that do.
+    labels = tessellate(cores, reach=0.3 * GRID_DIAMETER)
     areas = shapes_of(labels * (cover > 0.5)).areas
     large = np.pad(areas, (0, len(certainty) - len(areas))) >= _LEAST_AREA
     return keep(labels, large), cover, certainty[large]
@@ -81,12 +83,12 @@ def _peaks(relief: FloatArray, least: float, radius: int) -> tuple[IntArray, Flo
 
 @kernel
 def _follow(predicted: FloatArray, cover: FloatArray, centres: IntArray) -> IntArray:
-    """Give each pixel in or beside a nucleus the label that lies where it points."""
+    """Give each pixel in a nucleus the label that lies where it points."""
     height, width = cover.shape
     labels = np.zeros((height, width), np.int32)
     for row in range(height):
         for column in range(width):
-            if cover[row, column] > 0.05:
+            if cover[row, column] > 0.5:
                 y = int(row + 0.5 + GRID_DIAMETER / 2 * predicted[row, column, 2])
                 x = int(column + 0.5 + GRID_DIAMETER / 2 * predicted[row, column, 3])
                 labels[row, column] = centres[min(max(y, 0), height - 1), min(max(x, 0), width - 1)]

@@ -6,7 +6,7 @@ from scipy.spatial import KDTree
 from cellwright.algorithms.labels import Shapes
 from cellwright.arrays import FloatArray, IntArray
 
-_BEARINGS = np.linspace(0, 2 * np.pi, 24, endpoint=False)
+_BEARINGS = np.linspace(0, 2 * np.pi, 32, endpoint=False)
 _NEIGHBOURS = 7
 NEIGHBOURHOOD = 3.0
 """How far neighbours are sought, in typical diameters."""
@@ -17,12 +17,12 @@ def surrounding_level(
 ) -> FloatArray:
     """Return, for each nucleus, the typical ``values[index]`` between it and its neighbours.
 
-    Each nucleus takes the median on a ring around it, without other nuclei, and then the median
-    of that among its neighbours. So neither a dark neighbour nor a gap in the tissue sways it.
+    Each nucleus takes an upper quantile on a ring around it, without other nuclei, so that gaps
+    in the tissue do not lower it. The median among its neighbours keeps a dark one from raising it.
     """
     if not len(shapes.areas):
         return np.empty(0)
-    radii = shapes.diameters[:, None] / 2 + 0.25 * diameter
+    radii = shapes.diameters[:, None] / 2 + np.resize([0.15, 0.3], len(_BEARINGS)) * diameter
     ring = tuple(
         (shapes.centroids[:, axis, None] + radii * wave(_BEARINGS))
         .round()
@@ -30,15 +30,15 @@ def surrounding_level(
         .clip(0, size - 1)
         for axis, (wave, size) in enumerate(zip((np.sin, np.cos), nuclei.shape, strict=True))
     )
-    own = _median(np.where(nuclei[ring] == 0, values[index[ring]], np.nan))
+    own = _quantile(np.where(nuclei[ring] == 0, values[index[ring]], np.nan), 0.7)
     _, nearest = KDTree(shapes.centroids).query(
         shapes.centroids, _NEIGHBOURS, distance_upper_bound=NEIGHBOURHOOD * diameter
     )
-    return np.nan_to_num(_median(np.append(own, np.nan)[nearest]))
+    return np.nan_to_num(_quantile(np.append(own, np.nan)[nearest], 0.5))
 
 
-def _median(rows: FloatArray) -> FloatArray:
-    """Return each row's lower median, ignoring NaN; NaN if there is nothing else."""
-    middle = (np.isfinite(rows).sum(axis=1) - 1) // 2
-    medians: FloatArray = np.sort(rows, axis=1)[np.arange(len(rows)), middle]
-    return medians
+def _quantile(rows: FloatArray, share: float) -> FloatArray:
+    """Return each row's quantile, ignoring NaN. numpy's own would loop over the rows."""
+    places = ((np.isfinite(rows).sum(axis=1) - 1) * share).astype(int)
+    quantiles: FloatArray = np.sort(rows, axis=1)[np.arange(len(rows)), places]
+    return quantiles

@@ -7,6 +7,7 @@ from cellwright.arrays import Array, ByteArray, FloatArray
 
 _THUMBNAIL = 128
 _BLOCK = 4
+_DETAILED = 0.03  # A spread of optical density that only tissue shows.
 
 
 def thumbnail(rgb: Array, /) -> FloatArray:
@@ -51,9 +52,22 @@ def balance(rgb: Array, white: Array, /) -> ByteArray:
 
 
 def tissue_density(small: ByteArray, /) -> FloatArray:
-    """Return the optical density (3,) of pale tissue: what a nucleus is seen against."""
-    density = optical_density(small).reshape(-1, 3)
-    grey = density.mean(axis=1)
-    low, high = np.quantile(grey, [0.15, 0.4], method="lower")
-    pale: FloatArray = density[(grey >= low) & (grey <= high)].mean(axis=0)
+    """Return the optical density (3,) of pale tissue: what a nucleus is seen against.
+
+    Each of 36 tiles offers its pale pixels. Tiles of bare glass show no detail, and so
+    have no say, however much of the field they fill.
+    """
+    tiles = [
+        tile.reshape(-1, 3)
+        for band in np.array_split(optical_density(small), 6)
+        for tile in np.array_split(band, 6, axis=1)
+        if tile.size
+    ]
+    colours, details = [], []
+    for tile in tiles:
+        grey = tile.mean(axis=1)
+        order = grey.argsort(kind="stable")
+        colours.append(tile[order[int(0.15 * len(order)) : int(0.4 * len(order)) + 1]].mean(axis=0))
+        details.append(min(grey.std(), _DETAILED) ** 2 + 1e-9)
+    pale: FloatArray = np.quantile(colours, 0.55, axis=0, weights=details, method="inverted_cdf")
     return pale

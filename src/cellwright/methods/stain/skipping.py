@@ -9,7 +9,7 @@ from cellwright.arrays import BoolArray, FloatArray, IntArray
 from cellwright.methods.stain.marks import COUNTERSTAIN, LEAVE_OUT, STAIN
 
 _BYSTANDERS = 200
-_ODDS = 2.0  # To lose a nucleus that counts is worse than to keep one that does not.
+_ODDS = 5.0  # To lose a nucleus that counts is worse than to keep one that does not.
 
 
 def describe_nuclei(shapes: Shapes, table: pd.DataFrame, *, depth: float) -> FloatArray:

@@ -84,14 +84,15 @@ def first_guess(*, components: int, seed: int) -> StainModel:
         density: FloatArray = np.einsum("nd,ndc->nc", amounts, hues)
         return density + rng.normal(0, 0.01, density.shape)
 
+    dyes = Dyes(tuple(DAB.tolist()), tuple((0.3 * HAEMATOXYLIN).tolist()))
     colours = implied_colours(
         transmitted(pixels((0.4, 1.8), (0, 0.4))),
         transmitted(pixels((-0.03, 0.06), (-0.03, 0.15))),
         transmitted(pixels((-0.03, 0.08), (0.15, 0.7))),
+        dyes,
         seed=seed,
     )
     stained, unstained = (fit_mixture(c, components=components, seed=seed) for c in colours)
-    dyes = Dyes(tuple(DAB.tolist()), tuple((0.3 * HAEMATOXYLIN).tolist()))
     return StainModel(stained, unstained, dyes, cutoff=0.3)
 
 
@@ -120,8 +121,8 @@ def learn_colours(
     if published:
         colours = _as_painted(images, STAIN), _as_painted(images, BACKGROUND, COUNTERSTAIN)
     else:
-        sides = (transmitted(painted[value]) for value in (STAIN, BACKGROUND, COUNTERSTAIN))
-        colours = implied_colours(*sides, seed=seed)
+        stains, backgrounds, counterstains = map(transmitted, painted.values())
+        colours = implied_colours(stains, backgrounds, counterstains, dyes, seed=seed)
     stained, unstained = (fit_mixture(c, components=components, seed=seed) for c in colours)
     cutoff = estimate.least_stain(dyes, smoothed[STAIN], smoothed[COUNTERSTAIN])
     return StainModel(stained, unstained, dyes, cutoff)
