@@ -108,7 +108,8 @@ def _open(path: Path) -> Any:
     reader: Any = None
     if path.suffix.lower() in TIFF_SUFFIXES:  # The contents decide: OME files are often just .tif.
         with tifffile.TiffFile(path) as tiff:
-            reader = import_module("bioio_ome_tiff" if tiff.is_ome else "bioio_tifffile").Reader
+            plugins = ["bioio_ome_tiff"] * tiff.is_ome + ["bioio_tifffile"]
+        reader = [import_module(plugin).Reader for plugin in plugins]
     try:
         return bioio.BioImage(path, reader=reader).reader
     except UnsupportedFileFormatError:

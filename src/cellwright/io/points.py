@@ -1,6 +1,7 @@
 """Clicks, as a table of y, x and class."""
 
 import math
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -17,6 +18,7 @@ def read_points(path: Path) -> tuple[Click, ...]:
     """Read clicks from CSV or xlsx, in the order of the rows."""
     rows = read_rows(path, lambda names: bool(_axes(names)), "the columns y and x")
     axes = _axes({name for row in rows.values() for name in row}) or ("y", "x")
+    _check_decimal_marks([(n, row.get(a, "")) for n, row in rows.items() for a in axes], path)
     return tuple(_click(row, axes, f"Line {line} of {path.name}") for line, row in rows.items())
 
 
@@ -38,6 +40,18 @@ def write_points(path: Path, clicks: Sequence[Click]) -> None:
 
 def _axes(names: set[str]) -> tuple[str, ...]:
     return next((axes for axes in _SPELLINGS if names.issuperset(axes)), ())
+
+
+def _check_decimal_marks(cells: Sequence[tuple[int, str]], path: Path) -> None:
+    """Refuse a number whose mark may separate thousands, where the other numbers do not tell."""
+    grouped = [(line, text) for line, text in cells if re.fullmatch(r"[1-9]\d?[.,]\d{3}", text)]
+    decimal_comma = any("," in text for _, text in set(cells).difference(grouped))
+    for line, text in grouped:
+        if ("." if decimal_comma else ",") in text:
+            raise InputError(
+                f'Line {line} of {path.name} has "{text}", which is ambiguous. '
+                "Save it with decimal points and without separators of thousands."
+            )
 
 
 def _click(row: Row, axes: Sequence[str], place: str) -> Click:

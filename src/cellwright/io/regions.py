@@ -20,6 +20,7 @@ from cellwright.io.images import read_labels
 # QuPath and ImageJ count from the corner of the first pixel, arrays from its centre.
 _CORNER = 0.5
 _LEFT_OUT = ("exclude", "ignore")
+_COUNTED = "Region*"
 
 
 def read_regions(path: Path) -> tuple[Region, ...]:
@@ -62,8 +63,7 @@ def to_geojson(regions: Iterable[Region]) -> dict[str, Any]:
     features = []
     for region in regions:
         properties: dict[str, Any] = {"objectType": "annotation", "name": region.name}
-        if region.excluded:
-            properties["classification"] = {"name": "Ignore*"}
+        properties["classification"] = {"name": "Ignore*" if region.excluded else _COUNTED}
         outline = shapely.geometry.mapping(affinity.translate(region.outline, _CORNER, _CORNER))
         features.append({"type": "Feature", "geometry": outline, "properties": properties})
     return {"type": "FeatureCollection", "features": features}
@@ -106,7 +106,9 @@ def _areas(outlines: Iterable[tuple[str, str, BaseGeometry]]) -> tuple[Region, .
     regions: list[Region] = []
     for name, kind, outline in outlines:
         if (valid := shapely.make_valid(outline)).area:
-            excluded = any(word.lower().startswith(_LEFT_OUT) for word in (name, kind))
+            excluded = kind != _COUNTED and any(
+                word.lower().startswith(_LEFT_OUT) for word in (name, kind)
+            )
             moved = affinity.translate(valid, -_CORNER, -_CORNER)
             regions.append(Region(name or kind or f"region {len(regions) + 1}", moved, excluded))
     return tuple(regions)

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from cellwright.errors import InputError
 from cellwright.io.files import reading, write_text
 
 Row = dict[str, str]
+_SEPARATORS = ",;\t|"
 
 
 def read_rows(path: Path, is_header: Callable[[set[str]], bool], needed: str) -> dict[int, Row]:
@@ -21,7 +23,7 @@ def read_rows(path: Path, is_header: Callable[[set[str]], bool], needed: str) ->
     in words what that takes.
     """
     with reading(path, "a table"):
-        rows = enumerate(([cell.strip() for cell in row] for row in _cells(path)), 1)
+        rows = enumerate(([cell.strip() for cell in row] for row in _cells(path, is_header)), 1)
         header = next((row for _, row in rows if is_header({c.lower() for c in row})), None)
         if header is None:
             raise InputError(f"{path.name} has no header row with {needed}. Name its columns so.")
@@ -38,20 +40,18 @@ def read_rows(path: Path, is_header: Callable[[set[str]], bool], needed: str) ->
     return {line: dict(zip(names, row, strict=False)) for line, row in body.items()}
 
 
-def _cells(path: Path) -> Iterable[list[str]]:
+def _cells(path: Path, is_header: Callable[[set[str]], bool]) -> Iterable[list[str]]:
     if path.suffix.lower() == ".xlsx":
         sheet = pd.read_excel(path, header=None, dtype=str, na_filter=False)
         return list(map(list, sheet.itertuples(index=False)))
     text = str(charset_normalizer.from_path(path).best())
-    # Titles and notes would mislead the sniffer, so it sees the line with the most separators.
-    fullest = max(
-        text.splitlines(), key=lambda line: (max(map(line.count, ";\t|")), line.count(","))
-    )
-    separators = "".join(mark for mark in ";\t|" if mark in fullest) or ","
-    dialect = csv.Sniffer().sniff(fullest, separators)
-    return csv.reader(
-        io.StringIO(text, newline=None), delimiter=dialect.delimiter, skipinitialspace=True
-    )
+    for line in text.splitlines():
+        # Titles and decimal commas would mislead the sniffer, so it sees only the header.
+        if is_header({word.strip('" ') for word in re.split(f"[{_SEPARATORS}]", line.lower())}):
+            separator = csv.Sniffer().sniff(line, _SEPARATORS).delimiter
+            lines = io.StringIO(text, newline=None)
+            return csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    return []
 
 
 def write_table(path: Path, table: pd.DataFrame) -> None:

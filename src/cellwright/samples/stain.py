@@ -10,12 +10,14 @@ from cellwright.samples.specimen import Specimen
 from cellwright.samples.texture import Shape, blob, fibres, mottle, step
 from cellwright.samples.tissue import Tissue, section
 
+TUMOUR = Tissue(crowding=1.1, spacing=0.92, counterstain=0.4, stain=0.9)
+
 
 def ki67(
     seed: int = 0,
     shape: Shape = (600, 800),
     *,
-    tissue: Tissue = Tissue(crowding=1.1, spacing=0.92, counterstain=0.4, stain=0.9),  # noqa: B008
+    tissue: Tissue = TUMOUR,
     colours: tuple[tuple[float, ...], ...] = (microscope.DAB, microscope.HAEMATOXYLIN),
     wash: float = 0.0,
 ) -> Specimen:

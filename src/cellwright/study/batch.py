@@ -120,9 +120,7 @@ def _run_scene(
     annotations = each.annotations if each.complete else each.annotations.over(known)
     results = [pipeline.analyse(recipe, Example(first, annotations), context)]
     for frame in scene.frames[1:]:
-        later = Example(
-            recipe.settings.calibrate(replace(frame)), Annotations(regions=annotations.regions)
-        )
+        later = Example(recipe.settings.calibrate(frame), Annotations(regions=annotations.regions))
         results.append(pipeline.analyse(recipe, later, context))
     record = Record(each.name, stem, fingerprint, _tables(each.name, scene.index, results))
     names, frames = recipe.method.layers, [result.layers for result in results]

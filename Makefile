@@ -1,0 +1,47 @@
+PYTHON ?= python3
+BIN := .venv/bin
+# Tests open real windows. On Linux they get a virtual screen, so they neither need nor take yours.
+SCREEN = $(if $(shell command -v xvfb-run),xvfb-run -a -s "-screen 0 1600x1000x24")
+
+.PHONY: install demo test bench system
+
+install: .venv/installed
+
+demo: install
+	@if [ -n "$$DISPLAY$$WAYLAND_DISPLAY" ]; then sh scripts/system_packages.sh; fi
+	$(BIN)/cellwright demo
+
+test: system .venv/installed-test
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/npe2 validate src/cellwright/napari.yaml
+	$(SCREEN) $(BIN)/pytest
+
+bench: system .venv/installed-bench .peers/histomicstk/installed
+	$(SCREEN) $(BIN)/python benchmarks/stain_speed.py
+	$(BIN)/python benchmarks/kernels.py
+	$(BIN)/python benchmarks/stain_noise.py
+	$(BIN)/python benchmarks/stain_accuracy.py
+
+system:
+	@sh scripts/system_packages.sh xvfb xauth
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/installed: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable ".[gui]"
+	@touch $@
+
+.venv/installed-%: .venv/installed
+	$(BIN)/python -m pip install --quiet --editable ".[gui,$*]"
+	@touch $@
+
+# Its pins clash with ours, so it lives in an environment of its own.
+.peers/histomicstk/installed: benchmarks/histomicstk-requirements.txt
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/python -m pip install --quiet --prefer-binary -r $<
+	$(@D)/bin/python -m pip install --quiet --no-deps histomicstk==1.4.0
+	@touch $@

@@ -1,0 +1,66 @@
+"""Why each hand-written kernel exists: its time beside the library that it stands in for."""
+
+import timeit
+
+import numpy as np
+from material import print_table
+from scipy import ndimage as ndi
+from skimage import measure, segmentation
+from sklearn.mixture import GaussianMixture
+
+from cellwright import samples
+from cellwright.algorithms.filters import gaussian
+from cellwright.algorithms.labels import shapes_of, sums_over
+from cellwright.algorithms.mixture import fit_mixture
+from cellwright.algorithms.palette import palette_of
+from cellwright.algorithms.tessellation import tessellate
+
+
+def main():
+    specimen = samples.ki67(0, (960, 1280))
+    rgb, nuclei = specimen.rgb, specimen.nuclei
+    grey, palette, colours = (
+        rgb[..., 1].astype(np.float32),
+        palette_of(rgb),
+        rgb[::16, ::16].reshape(-1, 3),
+    )
+    packed, count = rgb.astype(np.int32) @ [65536, 256, 1], nuclei.max()
+    races = {
+        "gaussian, scipy": (
+            lambda: gaussian(grey, 4),
+            lambda: ndi.gaussian_filter(grey, 4, truncate=3),
+        ),
+        "tessellate, scikit-image": (
+            lambda: tessellate(nuclei, reach=14),
+            lambda: segmentation.expand_labels(nuclei, 14),
+        ),
+        "palette_of, numpy": (
+            lambda: palette_of(rgb),
+            lambda: np.unique(packed, return_inverse=True),
+        ),
+        "fit_mixture, scikit-learn": (
+            lambda: fit_mixture(colours),
+            lambda: GaussianMixture(10, reg_covar=1, random_state=0).fit(colours),
+        ),
+        "shapes_of, scikit-image": (
+            lambda: shapes_of(nuclei),
+            lambda: measure.regionprops_table(
+                nuclei, properties=("area", "centroid", "eccentricity")
+            ),
+        ),
+        "sums_over, numpy": (
+            lambda: sums_over(nuclei, palette.index, palette.colours, count=count),
+            lambda: [
+                np.bincount(nuclei.ravel(), c[palette.index].ravel()) for c in palette.colours.T
+            ],
+        ),
+    }
+    rows = []
+    for name, rivals in races.items():
+        ours, theirs = (1000 * min(timeit.repeat(rival, number=1, repeat=5)) for rival in rivals)
+        rows.append({"": name, "ms": ours, "library's ms": theirs, "ratio": theirs / ours})
+    print_table("Kernels at 1280 x 960", rows)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,225 @@
+"""`stain` beside its peers at 1280 x 960, through Python, the widget and the command line."""
+
+import json
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+import tracemalloc
+from dataclasses import replace
+from pathlib import Path
+
+import cv2
+import maxflow
+import napari
+import numpy as np
+import tifffile
+from material import ki67_fields, print_table
+from qtpy.QtWidgets import QApplication
+from sklearn.mixture import GaussianMixture
+
+import cellwright
+from cellwright import samples
+from cellwright.algorithms.graph_cut import cut
+from cellwright.core.annotations import Annotations
+from cellwright.core.context import Context
+from cellwright.core.image import Image
+from cellwright.core.method import Example
+from cellwright.errors import Cancelled
+from cellwright.methods import method_named
+from cellwright.samples.stain import TUMOUR
+from cellwright.study import pipeline
+from cellwright.widgets.stain import StainWidget
+
+HERE = Path(__file__).parent
+HISTOMICSTK = HERE.parent / ".peers/histomicstk/bin/python"
+METHOD = method_named("stain")
+DIAMETER = 32
+NEIGHBOURS = ((0, 1), (1, 0), (1, 1), (1, -1))
+
+
+def seconds(work, repeats=7):
+    work()
+    times = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - start)
+    return statistics.median(times)
+
+
+def specimens():
+    simulated = samples.ki67(7, (960, 1280), tissue=replace(TUMOUR, diameter=DIAMETER))
+    yield "simulated", simulated.rgb, simulated.strokes
+    if fields := ki67_fields()[4:8]:
+        mosaic = np.vstack([np.hstack([f.rgb for f in pair]) for pair in (fields[:2], fields[2:])])
+        strokes = np.zeros((960, 1280), np.uint8)
+        strokes[:640, :640] = fields[0].strokes(DIAMETER, np.random.default_rng(0))
+        yield "real Ki-67", mosaic[:960].copy(), strokes
+
+
+def grab_cut(rgb, strokes):
+    states = np.array([cv2.GC_PR_BGD, cv2.GC_FGD, cv2.GC_BGD, cv2.GC_BGD], np.uint8)[strokes]
+    cv2.grabCut(rgb, states, None, np.zeros((1, 65)), np.zeros((1, 65)), 1, cv2.GC_INIT_WITH_MASK)
+
+
+def edge_weights(rgb, dy, dx):
+    colours = rgb.astype(float)
+    contrast = np.linalg.norm(colours - np.roll(colours, (-dy, -dx), (0, 1)), axis=2)
+    weights = 100 / ((1 + contrast) * np.hypot(dy, dx))
+    if dy:
+        weights[-1] = 0
+    if dx:
+        weights[:, -1 if dx > 0 else 0] = 0
+    return weights
+
+
+def plain_cut(rgb, strokes):
+    """Return the costs and the mask, from scikit-learn and PyMaxflow as they come."""
+    stained, unstained = (
+        GaussianMixture(10, reg_covar=1, random_state=0)
+        .fit(rgb[side])
+        .score_samples(rgb.reshape(-1, 3))
+        for side in (strokes == 1, strokes > 1)
+    )
+    cost = (unstained - stained).reshape(strokes.shape).clip(-801, 801).astype(np.float32)
+    cost[strokes == 1], cost[strokes > 1] = -801, 801
+    graph = maxflow.GraphFloat(cost.size, 4 * cost.size)
+    nodes = graph.add_grid_nodes(cost.shape)
+    for dy, dx in NEIGHBOURS:
+        structure = np.zeros((3, 3))
+        structure[1 + dy, 1 + dx] = 1
+        graph.add_grid_edges(nodes, edge_weights(rgb, dy, dx), structure, symmetric=True)
+    graph.add_grid_tedges(nodes, cost.clip(0), (-cost).clip(0))
+    graph.maxflow()
+    return cost, graph.get_grid_segments(nodes)
+
+
+def energy(mask, cost, rgb):
+    parted = (
+        edge_weights(rgb, *d)[mask != np.roll(mask, np.negative(d), (0, 1))] for d in NEIGHBOURS
+    )
+    return cost[mask].sum(dtype=float) + sum(weights.sum() for weights in parted)
+
+
+def strokes_to_mask(image, strokes, context, **changes):
+    """Teach and run as the widget does, but stop as soon as the mask is handed over."""
+
+    def stop(_name, _layer):
+        raise Cancelled
+
+    settings = METHOD.settings_type(diameter=f"{DIAMETER}px", **changes)
+    example = Example(image, Annotations(strokes))
+    recipe = pipeline.teach(METHOD, [example], settings, context)
+    try:
+        pipeline.analyse(recipe, example, replace(context, on_layer=stop))
+    except Cancelled:
+        return
+    raise AssertionError("no mask was made")
+
+
+def in_the_widget(rgb, strokes):
+    """Return the seconds from a stroke to the new mask in its layer, to the table, and stalled."""
+    viewer = napari.Viewer()
+    viewer.add_image(rgb, name="a")
+    layer, widget = viewer.add_labels(strokes.copy(), name="a strokes"), StainWidget(viewer)
+    viewer.window.add_dock_widget(widget)
+
+    def settle():
+        longest = 0
+        while widget.busy:
+            start = time.perf_counter()
+            QApplication.processEvents()
+            longest = max(longest, time.perf_counter() - start)
+            time.sleep(0.001)
+        return longest
+
+    settle()
+    repainted, rows = [], []
+    viewer.layers["a stain mask"].events.data.connect(lambda: repainted.append(time.perf_counter()))
+    pale = np.argwhere((rgb.min(axis=2) > np.median(rgb)) & (strokes == 0))
+    for place in np.random.default_rng(0).choice(pale, 9):
+        time.sleep(0.2)
+        QApplication.processEvents()
+        layer.paint(place, 2)
+        start, longest = time.perf_counter(), settle()
+        rows.append((repainted[-1] - start, time.perf_counter() - start, longest))
+    viewer.close()
+    return np.median(rows, axis=0)
+
+
+def against_peers(name, rgb, strokes, scratch):
+    image, kept = Image(np.moveaxis(rgb, 2, 0)), Context()
+    recipe = cellwright.fit("stain", rgb, strokes=strokes, diameter=f"{DIAMETER}px")
+    grab, plain = (
+        seconds(lambda: grab_cut(rgb, strokes), 3),
+        seconds(lambda: plain_cut(rgb, strokes), 1),
+    )
+    default, published = (
+        seconds(lambda a=a: strokes_to_mask(image, strokes, Context(), algorithm=a))
+        for a in ("default", "published")
+    )
+    to_mask, to_table, stalled = in_the_widget(rgb, strokes)
+    whole = seconds(lambda: pipeline.analyse(recipe, Example(image, Annotations()), Context()))
+    races = [
+        ("strokes to mask", default, "grabCut", grab),
+        ("strokes to mask", default, "scikit-learn, PyMaxflow", plain),
+        ("the same, published", published, "scikit-learn, PyMaxflow", plain),
+        (
+            "further stroke",
+            seconds(lambda: strokes_to_mask(image, strokes.copy(), kept)),
+            "grabCut",
+            grab,
+        ),
+        ("the same, in the widget", to_mask, "grabCut", grab),
+    ]
+    if HISTOMICSTK.exists():
+        np.save(scratch / "rgb.npy", rgb)
+        command = [HISTOMICSTK, HERE / "peer_histomicstk.py", scratch / "rgb.npy", str(DIAMETER)]
+        for size, (theirs, count) in json.loads(subprocess.check_output(command)).items():
+            races.append(
+                ("image to scored cells", whole, f"HistomicsTK, {size}, {count} nuclei", theirs)
+            )
+    rows = [{"": a, "s": b, "peer": c, "peer's s": d, "ratio": d / b} for a, b, c, d in races]
+    print_table(f"{name}, {len(cellwright.run(recipe, rgb).objects)} nuclei", rows)
+    cost, mask = plain_cut(rgb, strokes)
+    ours, theirs = energy(cut(cost, rgb, mu=100), cost, rgb), energy(mask, cost, rgb)
+    print(f"Energy on the same costs: ours {ours:.3f}, plain PyMaxflow's {theirs:.3f}")
+    print(f"Widget: {to_table:.2f} s to the new table; main thread held {stalled:.2f} s at most")
+    return recipe
+
+
+def by_size(recipe, rgb, scratch):
+    cellwright.save_recipe(recipe, scratch / "r.cellwright", overwrite=True)
+    command, rows = [Path(sys.executable).with_name("cellwright"), "run", "r.cellwright", "in"], []
+    sizes = ((rgb[:320, :384], 1), (rgb, 1), (np.tile(rgb, (2, 5, 1)), 1), (rgb, 20))
+    for pixels, count in sizes:
+        (scratch / "in").mkdir(exist_ok=True)
+        for index in range(count):
+            tifffile.imwrite(scratch / f"in/{index}.tif", pixels)
+
+        def python(images=[pixels] * count):
+            cellwright.run(recipe, images)
+
+        def shell():
+            subprocess.check_output([*command, "-o", "out", "--overwrite"], cwd=scratch)
+
+        tracemalloc.start()
+        python()
+        peak = tracemalloc.get_traced_memory()[1] / 1e6
+        tracemalloc.stop()
+        row = {"images": count, "megapixels": pixels.size / 3e6, "Python s": seconds(python, 3)}
+        rows.append({**row, "arrays MB": round(peak), "command line s": seconds(shell, 1)})
+    print_table("By size", rows)
+
+
+def main():
+    with tempfile.TemporaryDirectory() as scratch:
+        for name, rgb, strokes in specimens():
+            recipe = against_peers(name, rgb, strokes, Path(scratch))
+        by_size(recipe, rgb, Path(scratch))
+
+
+if __name__ == "__main__":
+    main()

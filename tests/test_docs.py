@@ -1,0 +1,54 @@
+import re
+import runpy
+import shutil
+from pathlib import Path
+
+import pytest
+
+import cellwright
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)
+
+
+@pytest.fixture
+def clone(tmp_path, monkeypatch):
+    shutil.copytree(ROOT / "sample_data", tmp_path / "sample_data")
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/commands.md"])
+def test_the_commands_run(clone, cli, page):
+    lines = re.findall(r"^cellwright (.*)", "".join(blocks(page, "sh")), re.MULTILINE)
+    assert lines
+    for line in lines:
+        assert Path(cli(line).split(": ")[-1].strip()).exists()
+
+
+def test_the_python_example_tells_the_groups_apart(clone):
+    names = {}
+    exec(*blocks("docs/commands.md", "python"), names)
+    assert names["results"].images["percent_positive"].tolist() == pytest.approx(
+        [45, 45, 15, 15], abs=10
+    )
+
+
+def test_the_settings_reference_is_current():
+    script = runpy.run_path(str(ROOT / "scripts/write_settings_reference.py"))
+    assert script["PAGE"].read_text("utf-8") == script["page"]()
+
+
+def test_every_column_is_explained(recipe, ki67):
+    results = cellwright.run(recipe, ki67.rgb, regions=ki67.strokes, pixel_size="1um")
+    explained = set(re.findall(r"`(\w+)`", (ROOT / "docs/files.md").read_text("utf-8")))
+    assert {*results.objects, *results.images, *results.regions} <= explained
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!http)([^)#]+)", page.read_text("utf-8"))
+    assert [target for target in targets if not (page.parent / target).exists()] == []
