@@ -101,3 +101,10 @@ def test_strokes_with_a_palette_are_its_indices(tmp_path):
     picture.putpalette([0, 0, 0, 255, 0, 0, 0, 255, 0, 0, 0, 255])
     picture.save(tmp_path / "a.png")
     assert read_labels(tmp_path / "a.png").tolist() == [[0, 1], [2, 3]]
+
+
+@pytest.mark.parametrize("name", ["a.tif", "a.jpg"])
+def test_printers_inks_are_not_taken_for_colours(tmp_path, name):
+    PIL.Image.fromarray(RGB).convert("CMYK").save(tmp_path / name)
+    with pytest.raises(InputError, match="CMYK"):
+        only(tmp_path / name)

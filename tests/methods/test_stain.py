@@ -273,3 +273,10 @@ def test_real_oil_red_o_is_cut_out_from_a_few_strokes(data):
     mask = cellwright.run("stain", rgb, strokes=strokes, location="around").labels(layer="masks")
     assert mask[redness > 70].mean() > 0.97
     assert mask[rgb.min(axis=2) > 235].mean() < 0.001
+
+
+@pytest.mark.parametrize("margin", [((40, 40), (40, 40)), ((0, 0), (0, 25)), ((3, 0), (0, 0))])
+def test_a_black_margin_holds_no_nuclei(recipe, other_ki67, margin):
+    framed = np.pad(other_ki67.rgb, [*margin, (0, 0)])
+    plain, found = (cellwright.run(recipe, rgb).images.iloc[0] for rgb in (other_ki67.rgb, framed))
+    assert found["positive_count"] == pytest.approx(plain["positive_count"], abs=2)

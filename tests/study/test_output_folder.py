@@ -119,3 +119,9 @@ def test_a_bad_file_fails_alone_and_names_stay_text(files, recipe):
     assert "=1+1&lt;" not in report
     assert report.count("data:image/jpeg") == 1
     assert 'src="http' not in report
+
+
+def test_a_failure_does_not_shift_the_places_of_label_images(recipe, ki67):
+    with pytest.warns(UserWarning, match="grey"):
+        results = cellwright.run(recipe, [ki67.strokes, ki67.rgb[:100], ki67.rgb])
+    assert results.labels(np.int64(1)).shape == (100, 400)

@@ -139,7 +139,13 @@ def test_a_result_that_was_edited_by_hand_is_left_alone(user, ki67):
     assert nuclei.name == "a nuclei (edited)"
     assert nuclei.data[50, 50] == 999 != user.viewer.layers["a nuclei"].data[50, 50]
     user.widget.own_layers["labels"].setCurrentText(nuclei.name)
+    user.wait()
+    nuclei.paint((250, 250), 998)
     assert len(user.wait()) == len(np.unique(nuclei.data)) - 1
+    assert nuclei.name == "a nuclei (edited)"
+    points = user.viewer.layers["a classes"]
+    points.remove([0])
+    assert points.name == "a classes (edited)"
 
 
 def test_several_images_teach_even_after_one_is_closed(user, ki67, other_ki67):
@@ -183,6 +189,8 @@ def test_a_blank_slide_is_chosen_among_the_layers(user, ki67):
     user.widget.form.controls["blank"].setCurrentText("Blank")
     user.wait()
     assert user.widget.outcome.example.image.name == "a"
+    user.viewer.layers.remove("Blank")
+    user.type("mu", "50")
     assert user.widget.outcome.result.facts["white_red"] == 250
 
 
@@ -259,3 +267,68 @@ def test_the_demo_fits_a_dock_of_400_by_800(make_napari_viewer, qtbot):
     assert scroller.widget().minimumSizeHint().width() <= scroller.viewport().width()
     assert scroller.verticalScrollBar().maximum() == 0
     assert not widget.outcome.recipe.is_first_guess
+
+
+def test_a_sample_leaves_no_trace_on_the_users_image(user, ki67):
+    user.viewer.open_sample("napari-cellwright", "oil_red_o")
+    user.wait()
+    user.viewer.add_image(ki67.rgb, units="um")
+    user.wait()
+    assert user.widget.outcome.recipe.is_first_guess
+    assert user.widget.outcome.recipe.settings.location == "nucleus"
+
+
+def test_a_loaded_recipes_marks_join_those_already_made(user, tmp_path, recipe, ki67):
+    cellwright.save_recipe(recipe, tmp_path / "r.cellwright")
+    user.viewer.add_image(ki67.rgb, name="a")
+    user.press("Remove").add(centre(user.wait().iloc[5]))
+    user.widget.load_recipe(tmp_path / "r.cellwright")
+    user.wait()
+    (example,) = user.widget.outcome.recipe.examples
+    assert (example.annotations.strokes == ki67.strokes).all()
+    assert len(example.annotations.clicks) == 1
+    user.viewer.layers["a strokes"].data = np.zeros_like(ki67.strokes)
+    user.wait()
+    assert user.widget.outcome.recipe.is_first_guess
+
+
+def test_painting_does_not_discard_a_model_that_has_no_examples(user, files, recipe, other_ki67):
+    cellwright.run(recipe, "b.tif", output="out")
+    user.viewer.add_image(other_ki67.rgb)
+    user.widget.load_recipe(files / "out/recipe.cellwright")
+    user.paint(other_ki67.strokes)
+    assert user.widget.outcome.recipe.model.dyes == recipe.model.dyes
+    assert "teach nothing" in user.status
+
+
+@pytest.mark.parametrize("closed", [slice(1), slice(None)], ids=["the image", "all layers"])
+def test_an_image_opened_again_gets_its_marks_back(user, ki67, closed):
+    user.viewer.add_image(ki67.rgb, name="a")
+    user.paint(ki67.strokes)
+    user.press("Count region").add_rectangles(np.array([[0, 0], [200, 200]]))
+    before, count = user.wait(), len(user.viewer.layers)
+    for layer in list(user.viewer.layers)[closed]:
+        user.viewer.layers.remove(layer)
+    user.wait()
+    user.viewer.add_image(ki67.rgb.copy(), name="a")
+    pd.testing.assert_frame_equal(user.wait(), before)
+    assert (len(user.viewer.layers), len(user.widget.outcome.recipe.examples)) == (count, 1)
+
+
+def test_a_copy_of_a_result_belongs_to_the_user(user, ki67):
+    user.viewer.add_image(ki67.rgb, name="a")
+    user.wait()
+    original = user.viewer.layers.pop("a nuclei")
+    backup = user.viewer.add_labels(original.data.copy(), metadata=dict(original.metadata))
+    user.type("diameter", "40px")
+    assert (backup.data == original.data).all()
+
+
+def test_export_shows_what_it_writes(user, tmp_path, ki67):
+    user.viewer.add_image(ki67.rgb, name="../a: b")
+    user.wait()
+    user.widget.live.setChecked(False)
+    user.type("cutoff_1", "1.2")
+    user.widget.export(tmp_path / "out")
+    assert_same(user.wait(), tmp_path / "out/objects.csv")
+    assert [path.name for path in (tmp_path / "out/labels").iterdir()] == ["__a_ b.ome.tif"]

@@ -1,12 +1,18 @@
 """The white level of a bright-field image, and the colour of its unstained tissue."""
 
+from functools import reduce
+
 import numpy as np
+from scipy import ndimage as ndi
 
 from cellwright.algorithms.dyes import WHITE, optical_density
+from cellwright.algorithms.tessellation import tessellate
 from cellwright.arrays import Array, ByteArray, FloatArray
 
 _THUMBNAIL = 128
 _BLOCK = 4
+_BLACK = 12
+_SHORTEST_MARGIN = 120
 _DETAILED = 0.03  # A spread of optical density that only tissue shows.
 
 
@@ -49,6 +55,28 @@ def balance(rgb: Array, white: Array, /) -> ByteArray:
         scaled[~np.isfinite(scaled)] = WHITE
     np.clip(np.rint(scaled, out=scaled), 0, 255, out=scaled)
     return scaled.astype(np.uint8).reshape(rgb.shape)
+
+
+def clear_margins(balanced: ByteArray, /, *, scale: float = 1.0) -> ByteArray:
+    """Return the image with glass in place of the black that stitching or a field stop leaves.
+
+    A margin is black that runs along the image's edge for farther than any clump of nuclei.
+    `scale` is the width of a pixel, if the image was reduced.
+    """
+    least = max(_SHORTEST_MARGIN / scale, 0.3 * min(balanced.shape[:2]))
+    if (_rim(balanced).max(axis=1) < _BLACK).sum() < least:
+        return balanced
+    patches, _ = ndi.label(reduce(np.maximum, np.moveaxis(balanced, 2, 0)) < _BLACK)
+    contacts = np.bincount(_rim(patches))
+    margins = np.flatnonzero(contacts[1:] >= least) + 1
+    if not len(margins):
+        return balanced
+    blurred_edge = tessellate(np.isin(patches, margins).astype(np.int32), reach=max(4 / scale, 1))
+    return np.where(blurred_edge[..., None] > 0, np.uint8(WHITE), balanced)
+
+
+def _rim(image: Array) -> Array:
+    return np.concatenate([image[0], image[-1], image[:, 0], image[:, -1]])
 
 
 def tissue_density(small: ByteArray, /) -> FloatArray:

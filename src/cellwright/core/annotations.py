@@ -80,6 +80,16 @@ class Annotations:
         """Return these annotations, taking from `other` each kind that they lack."""
         return replace(other, **self.given())
 
+    def joined(self, earlier: Self) -> Self:
+        """Return these annotations together with earlier ones, which yield where both apply."""
+        both = self.over(earlier)
+        strokes = both.strokes
+        if strokes is not None and earlier.strokes is not None:
+            strokes = np.where(strokes > 0, strokes, earlier.strokes)
+        clicks = (*(click for click in earlier.clicks if click not in self.clicks), *self.clicks)
+        regions = (*(each for each in earlier.regions if each not in self.regions), *self.regions)
+        return replace(both, strokes=strokes, clicks=clicks, regions=regions)
+
     def crop(self, window: Window) -> Self:
         """Return the annotations of a part of the image, in that part's coordinates."""
         origin, stop = np.transpose(window)

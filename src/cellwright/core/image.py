@@ -102,6 +102,10 @@ class Image:
         digest.update(np.ascontiguousarray(np.moveaxis(self.pixels, 0, -1)).data)
         return digest.hexdigest()
 
+    def same_pixels(self, other: "Image") -> bool:
+        """Say whether two images are the same picture."""
+        return self.shape == other.shape and self.fingerprint == other.fingerprint
+
     def channel_index(self, channel: str) -> int:
         """Find a channel by its name, in any letter case, or by its 0-based index."""
         names = [name.casefold() for name in self.channel_names]

@@ -32,10 +32,7 @@ class Recipe:
     def annotations_of(self, image: Image) -> Annotations:
         """Return what was marked on an image while teaching, if it was one of the examples."""
         for example in reversed(self.examples or ()):
-            if (
-                example.image.shape == image.shape
-                and example.image.fingerprint == image.fingerprint
-            ):
+            if example.image.same_pixels(image):
                 return example.annotations
         return Annotations()
 

@@ -37,6 +37,7 @@ def read_scenes(path: Path, *, axes: str | None = None, name: str | None = None)
     """Open every scene of a file, without reading its pixels."""
     name, scenes = name or path.name, []
     with reading(path, "an image"):
+        check_colour_model(path)
         reader = _open(path)
         for index in range(len(reader.scenes)):
             reader.set_scene(index)
@@ -49,6 +50,20 @@ def read_scenes(path: Path, *, axes: str | None = None, name: str | None = None)
             ]
             scenes.append(Scene(index if len(reader.scenes) > 1 else None, frames))
     return scenes
+
+
+def check_colour_model(path: Path) -> None:
+    """Refuse a file of printer's inks, whose four channels would pass for colour with opacity."""
+    suffix, inks = path.suffix.lower(), False
+    with reading(path, "an image"):
+        if suffix in TIFF_SUFFIXES:
+            with tifffile.TiffFile(path) as tiff:
+                inks = tiff.pages.first.photometric == tifffile.PHOTOMETRIC.SEPARATED
+        elif suffix in {".jpg", ".jpeg"}:
+            with PIL.Image.open(path) as picture:
+                inks = picture.mode == "CMYK"
+    if inks:
+        raise InputError(f"{path.name} is in CMYK, for print. Use the RGB original.")
 
 
 def read_calibration(path: Path) -> PixelSize | None:

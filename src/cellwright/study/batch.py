@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -42,15 +42,15 @@ class Results:
     failures: dict[str, str]
     recipe: Recipe
     report: Path | None
-    _layers: dict[tuple[str, str], Path | IntArray] = field(default_factory=dict)
+    _stems: list[str]
+    _layers: dict[tuple[str, str], Path | IntArray]
 
     def labels(self, image: str | int = 0, layer: str = "labels") -> IntArray:
         """Return a label image of an input, which is given by its name or its place in the run."""
-        stems = list(dict.fromkeys(stem for stem, _ in self._layers))
-        stem = stems[image] if isinstance(image, int) else Input(image, Path()).stem
+        stem = Input(image, Path()).stem if isinstance(image, str) else self._stems[image]
         if (stem, layer) not in self._layers:
             layers = ", ".join(self.recipe.method.layers)
-            raise UsageError(f'There is no "{layer}" of {image}. Images have the layers {layers}.')
+            raise UsageError(f'{stem} has no "{layer}". Each image that did not fail has {layers}.')
         stored = self._layers[stem, layer]
         return read_labels(stored) if isinstance(stored, Path) else stored
 
@@ -89,9 +89,8 @@ def run_batch(
         write_report(folder.path / REPORT, recipe, everything)
     objects, images, regions = (joined(records, name) for name in ("objects", "images", "regions"))
     failures = {record.image: record.reason for record in records if record.reason}
-    return Results(
-        objects, images, regions, failures, recipe, folder.path / REPORT if folder else None, layers
-    )
+    report, stems = folder.path / REPORT if folder else None, [record.stem for record in records]
+    return Results(objects, images, regions, failures, recipe, report, stems, layers)
 
 
 def _scenes(each: Input, recipe: Recipe) -> list[Scene]:
@@ -113,7 +112,7 @@ def _run_scene(
     first = recipe.settings.calibrate(scene.frames[0])
     stem = each.stem if scene.index is None else f"{each.stem}_scene{scene.index}"
     fingerprint = hashlib.sha256(f"{len(scene.frames)} {first.fingerprint}".encode()).hexdigest()
-    known = taught = recipe.annotations_of(first)
+    known = taught = Annotations() if scene.frames[1:] else recipe.annotations_of(first)
     if folder:
         folder.check_free(each.name, stem, fingerprint)
         known = folder.annotations(stem, fingerprint, taught)

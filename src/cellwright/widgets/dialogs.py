@@ -38,7 +38,7 @@ def may_replace(parent: Any, folder: Path) -> bool:
     buttons = QMessageBox.StandardButton
     question = (
         f"{folder} holds results of another recipe or image. Replace all of them? "
-        "Saved annotations are kept."
+        "Saved annotations are kept. To score several images alike, finish teaching first."
     )
     box = QMessageBox(
         QMessageBox.Icon.Warning, "Export", question, buttons.Yes | buttons.No, parent

@@ -1,6 +1,6 @@
 """A control for each setting, made from the method's settings model."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from qtpy.QtCore import QObject, QSignalBlocker, Signal
@@ -111,6 +111,7 @@ class SettingsForm(QObject):
         self.controls: dict[str, Any] = {name: self._control(name) for name in model.model_fields}
         self._kept: dict[str, Image] = {}
         self._layers: Options = ()
+        self._before_sample: dict[str, object] = {}
         for name, control in self.controls.items():
             info = model.model_fields[name]
             label = QLabel(info.title)
@@ -120,6 +121,7 @@ class SettingsForm(QObject):
             control.edited.connect(self.edited)
         self.set_settings(model())
         self.offer_channels(())
+        self.show_in_force({})
 
     def values(self) -> dict[str, Any]:
         """Return what the controls hold. For an image, that is a layer or a recipe's own copy."""
@@ -137,24 +139,41 @@ class SettingsForm(QObject):
     def set_settings(self, settings: Settings) -> None:
         """Show settings, such as those of a recipe."""
         self._kept = {name: value for name, value in settings if isinstance(value, Image)}
+        self._before_sample = {}
         self.offer_images(self._layers)
         for name, value in settings:
             self.controls[name].set_value(value)
 
-    def show_in_force(self, name: str, text: str) -> None:
-        """Say in an empty control what holds while it stays empty."""
-        self.controls[name].setPlaceholderText(text)
+    def suggest(self, values: Mapping[str, object]) -> None:
+        """Apply the settings of a sample, and take back those of the one before."""
+        for name, value in self._before_sample.items():
+            self.controls[name].set_value(value)
+        self._before_sample = {name: self.controls[name].value() for name in values}
+        for name, value in values.items():
+            self.controls[name].set_value(value)
+
+    def show_in_force(self, texts: Mapping[str, str]) -> None:
+        """Say in each text box what holds while it stays empty."""
+        for name, control in self.controls.items():
+            if isinstance(control, _Text):
+                default = self._model.model_fields[name].default
+                usual = self._model.role(name).unset if default is None else f"{default:g}"
+                control.setPlaceholderText(texts.get(name, usual))
+
+    def keep(self, name: str, image: Image) -> bool:
+        """Hold on to the image of a chosen layer, in case that is closed; say if it is new."""
+        new, self._kept[name] = self._kept.get(name) is not image, image
+        return new
 
     def offer_images(self, layers: Options) -> None:
         """Update the layers that can be chosen for a setting such as the blank slide."""
         self._layers = layers
         for name in self._model.image_settings():
-            kept = (
-                [(f"{self._kept[name].name} (recipe)", self._kept[name])]
-                if name in self._kept
-                else []
-            )
-            self.controls[name].offer([(self._model.role(name).unset, None), *kept, *layers])
+            control, kept = self.controls[name], self._kept.get(name)
+            chosen, copies = control.value(), [(f"{kept.name} (copy)", kept)] if kept else []
+            control.offer([(self._model.role(name).unset, None), *layers, *copies])
+            if chosen is not None and control.value() is None:
+                control.set_value(kept)
 
     def offer_channels(self, names: Sequence[str]) -> None:
         """Update the channel pickers; with no channels to choose from, hide them."""
@@ -170,7 +189,4 @@ class SettingsForm(QObject):
             return _Channels(role.slots)
         if role.choices or kind is Image:
             return Choice([(title, value) for value, title in role.choices.items()])
-        text = _Text(one_number=kind in {float, int, Length})
-        default = self._model.model_fields[name].default
-        text.setPlaceholderText(role.unset if default is None else f"{default:g}")
-        return text
+        return _Text(one_number=kind in {float, int, Length})

@@ -5,7 +5,10 @@ Nothing here touches the viewer, so it runs off the main thread.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
+
+import pandas as pd
 
 from cellwright.core.annotations import Annotations
 from cellwright.core.context import Context
@@ -31,12 +34,12 @@ class Page:
     source: Source
     annotations: Annotations
 
-    def same_as(self, other: "Page") -> bool:
+    def same_as(self, other: "Page | Example") -> bool:
         """Say whether nothing has changed. Arrays that are unchanged are the same objects."""
         mine, theirs = self.annotations, other.annotations
         arrays = mine.strokes is theirs.strokes and mine.labels is theirs.labels
         marks = (mine.clicks, mine.regions) == (theirs.clicks, theirs.regions)
-        return self.source is other.source and arrays and marks
+        return isinstance(other, Page) and self.source is other.source and arrays and marks
 
     def example(self, settings: Settings, context: Context) -> Example:
         """Return it calibrated. The image is the same object for as long as it can be."""
@@ -53,7 +56,7 @@ class Outcome:
     window : Window or None
         The part of the image that it covers, if it is a preview.
     lacking : str
-        What must still be painted before the strokes can teach; until then they only bind.
+        Why the marks do not teach yet, if they do not; until then they only bind.
     """
 
     recipe: Recipe
@@ -66,6 +69,14 @@ class Outcome:
     def origin(self) -> tuple[int, ...] | None:
         """The image's pixel at which a preview starts."""
         return tuple(start for start, _ in self.window) if self.window else None
+
+    @cached_property
+    def objects(self) -> pd.DataFrame:
+        """The table, in the whole image's coordinates."""
+        objects, starts = self.result.objects, reversed(self.origin or ())
+        return objects.assign(
+            **{a: objects[a] + start for a, start in zip("xyz", starts, strict=False)}
+        )
 
     def in_force(self, source: Source) -> dict[str, str]:
         """Say what holds for the settings that the user left empty, and where it came from."""
@@ -84,12 +95,13 @@ class Lesson:
     method: AnyMethod
     settings: Settings
     loaded: Recipe | None
-    pages: tuple[Page, ...]
+    pages: tuple[Page | Example, ...]
 
     def same_as(self, other: "Lesson") -> bool:
         """Say whether nothing has changed."""
         pages = len(self.pages) == len(other.pages) and all(
-            map(Page.same_as, self.pages, other.pages)
+            mine.same_as(theirs) if isinstance(mine, Page) else mine is theirs
+            for mine, theirs in zip(self.pages, other.pages, strict=True)
         )
         return pages and self.settings == other.settings and self.loaded is other.loaded
 
@@ -98,17 +110,24 @@ class Lesson:
         strokes = [s for page in self.pages if (s := page.annotations.strokes) is not None]
         return {value for value in self.method.strokes if any(value in each for each in strokes)}
 
+    def other_examples(self, chosen: Page | None) -> int:
+        """Count the images that teach besides one. A recipe without its examples counts as one."""
+        if self.loaded and self.loaded.examples is None:
+            return 1
+        others = (page for page in self.pages if not (chosen and chosen.same_as(page)))
+        return sum(bool(self.method.teaching_part(page.annotations)) for page in others)
+
     def teach(self, context: Context) -> Recipe:
-        """Fit to all examples; but keep a loaded model for as long as nothing is added to it."""
-        examples = [page.example(self.settings, context) for page in self.pages]
-        if self.loaded is None:
-            return pipeline.teach(self.method, examples, self.settings, context)
-        old = self.loaded.examples or ()
-        merged = list({each.image.fingerprint: each for each in (*old, *examples)}.values())
-        if self._taught_by(merged) != self._taught_by(old):
-            return pipeline.teach(self.method, merged, self.settings, context, self.loaded.model)
-        recipe = pipeline.adjust(self.loaded, self.settings, context)
-        return recipe if recipe.examples is None else replace(recipe, examples=tuple(merged))
+        """Fit to all examples; but keep a loaded model for as long as they teach what it knows."""
+        method, loaded, settings = self.method, self.loaded, self.settings
+        examples = [p.example(settings, context) if isinstance(p, Page) else p for p in self.pages]
+        if loaded is None:
+            return pipeline.teach(method, examples, settings, context)
+        if loaded.examples is None:
+            return pipeline.adjust(loaded, settings, context)
+        if self._taught_by(examples) != self._taught_by(loaded.examples):
+            return pipeline.teach(method, examples, settings, context, loaded.model)
+        return pipeline.adjust(replace(loaded, examples=tuple(examples)), settings, context)
 
     def analyse(self, page: Page, window: Window | None, context: Context) -> Outcome:
         """Teach, and analyse one image or the part of it in `window`."""
@@ -116,6 +135,11 @@ class Lesson:
             recipe, lacking = self.teach(context), ""
         except UntaughtError as error:
             recipe, lacking = replace(self, pages=()).teach(context), str(error)
+        if recipe.examples is None and self.method.teaching_part(page.annotations):
+            lacking = (
+                "This recipe came without its examples, so marks correct this image and teach "
+                "nothing. To start afresh from them, press Only this one."
+            )
         example = page.example(self.settings, context)
         if window is None:
             result = pipeline.analyse(recipe, example, context)
@@ -135,7 +159,7 @@ class Lesson:
 
     def _taught_by(self, examples: Sequence[Example]) -> list[str]:
         teaching = (self.method.teaching_part(each.annotations) for each in examples)
-        return [digest(annotations) for annotations in teaching if annotations]
+        return sorted(digest(annotations) for annotations in teaching if annotations)
 
 
 def _calibrate(image: Image, acquisition: Settings) -> Image:

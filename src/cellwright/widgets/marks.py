@@ -1,6 +1,7 @@
 """Annotations as layers: making them, arming their tools, and reading them back."""
 
 from collections.abc import Iterator
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from cellwright.arrays import FloatArray, IntArray
 from cellwright.core.annotations import Annotations, Click, Region
 from cellwright.core.method import AnyMethod, Mark
 from cellwright.io.images import as_labels
+from cellwright.widgets.lesson import Outcome
 from cellwright.widgets.roles import Roles
 from cellwright.widgets.subject import Subject, finest
 
@@ -22,6 +24,8 @@ REGIONS = {
 }
 KINDS = {"strokes": Labels, "clicks": Points, "regions": Shapes, "labels": Labels}
 """The kind of layer that holds each kind of annotation."""
+
+_TOOLS = {"strokes": "paint", "clicks": "add", "regions": "add_polygon"}
 
 
 def stroke_colours(method: AnyMethod) -> Any:
@@ -37,29 +41,25 @@ class MarkLayers:
         self._viewer, self._method, self._roles = viewer, method, roles
         self._snapshots: dict[tuple[str, str], IntArray] = {}
 
-    def arm_brush(self, subject: Subject, value: int) -> None:
-        """Let the user paint strokes of one kind."""
-        layer = self._layer(subject, "strokes")
-        layer.selected_label = value
-        self._activate(layer, "paint")
-
-    def arm_click(self, subject: Subject, kind: str) -> None:
-        """Let the user click points of one kind."""
-        layer = self._layer(subject, "clicks")
-        layer.selected_data = set()
-        layer.feature_defaults = {"class": kind}
-        layer.current_face_color = self._method.clicks[kind].colour
-        self._activate(layer, "add")
-
-    def arm_region(self, subject: Subject, excluded: bool) -> None:
-        """Let the user draw regions to count, or to leave out."""
-        layer = self._layer(subject, "regions")
-        layer.selected_data = set()
-        if "excluded" not in layer.features:
-            layer.features = layer.features.assign(excluded=np.zeros(len(layer.data), bool))
-        layer.feature_defaults = layer.feature_defaults.assign(excluded=excluded)
-        layer.current_edge_color = REGIONS[excluded].colour
-        self._activate(layer, "add_polygon")
+    def arm(self, subject: Subject, role: str, kind: Any) -> Any:
+        """Hand the user the tool for one kind of stroke, click or region; return its layer."""
+        layer = self._layer(subject, role)
+        if role == "strokes":
+            layer.selected_label = kind
+        elif role == "clicks":
+            layer.selected_data = set()
+            layer.feature_defaults = {"class": kind}
+            layer.current_face_color = self._method.clicks[kind].colour
+        else:
+            layer.selected_data = set()
+            if "excluded" not in layer.features:
+                layer.features = layer.features.assign(excluded=np.zeros(len(layer.data), bool))
+            blank = {"name": ""} if "name" in layer.features else {}
+            layer.feature_defaults = layer.feature_defaults.assign(excluded=kind, **blank)
+            layer.current_edge_color = REGIONS[kind].colour
+        self._viewer.layers.selection.active = layer
+        layer.visible, layer.mode = True, _TOOLS[role]
+        return layer
 
     def adopt_strokes(self, subject: Subject) -> None:
         """Take a layer called like the image, plus "strokes", for its strokes if it has none."""
@@ -85,16 +85,43 @@ class MarkLayers:
             self._snapshot(subject, "labels"),
         )
 
-    def restate_last_click(self, subject: Subject, old: Click, kind: str) -> None:
-        """Change the kind of the newest click."""
+    def pin_new_click(self, subject: Subject, outcome: Outcome) -> None:
+        """If one click was made since a result was shown, let the method restate it."""
         layer = self._roles.find(subject.key, "clicks")
-        if _clicks(subject, layer)[-1] == old:
-            layer.features.loc[layer.features.index[-1], "class"] = kind
+        clicks = [] if layer is None else _clicks(subject, layer)
+        earlier = tuple(click for click in clicks[:-1] if click.lies_in(subject.shape))
+        if clicks and earlier == outcome.example.annotations.clicks:
+            local = Click(
+                tuple(np.subtract(clicks[-1].position, outcome.origin or 0)), clicks[-1].kind
+            )
+            if local.lies_in(outcome.result.layers["labels"].shape):
+                kind = self._method.pin(local, outcome.result).kind
+                layer.features.loc[layer.features.index[-1], "class"] = kind
 
-    def restore(self, subject: Subject, annotations: Annotations) -> None:
-        """Show saved annotations as new layers."""
-        for role, value in annotations.given().items():
-            self._roles.add(self._make(subject, role, value), subject.key, role)
+    def name_regions(self, subject: Subject) -> None:
+        """Give each new region a name that it keeps when others are deleted."""
+        layer = self._roles.find(subject.key, "regions")
+        if layer is not None and "name" in layer.features and (layer.features["name"] == "").any():
+            names = list(layer.features["name"])
+            unused = (name for n in count(1) if (name := f"region {n}") not in names)
+            layer.features["name"] = np.array([name or next(unused) for name in names], object)
+            layer.refresh_text()
+
+    def restore(self, subject: Subject, saved: Annotations) -> None:
+        """Add saved annotations to an image's own. A layer that this outdates is kept, hidden."""
+        own = self.read(subject)
+        for role, value in own.joined(saved).given().items():
+            old, unchanged = self._roles.find(subject.key, role), own.given().get(role, ())
+            if not (
+                value == unchanged if isinstance(value, tuple) else np.array_equal(value, unchanged)
+            ):
+                self._roles.add(self._make(subject, role, value), subject.key, role)
+                if old is not None:
+                    old.visible = False
+
+    def forget(self, image: str) -> None:
+        """Let go of the copies of a closed image's arrays."""
+        self._snapshots = {key: array for key, array in self._snapshots.items() if key[0] != image}
 
     def _snapshot(self, subject: Subject, role: str) -> IntArray | None:
         layer, key = self._roles.find(subject.key, role), (subject.key, role)
@@ -104,10 +131,6 @@ class MarkLayers:
         elif key not in self._snapshots or not np.array_equal(data, self._snapshots[key]):
             self._snapshots[key] = as_labels(data.copy(), layer.name)
         return self._snapshots.get(key)
-
-    def _activate(self, layer: Any, mode: str) -> None:
-        self._viewer.layers.selection.active = layer
-        layer.visible, layer.mode = True, mode
 
     def _layer(self, subject: Subject, role: str) -> Any:
         if self._roles.find(subject.key, role) is None:
@@ -149,6 +172,7 @@ class MarkLayers:
             edge_color=[REGIONS[region.excluded].colour for region, _ in parts] or "white",
             face_color="transparent",
             edge_width=2,
+            text={"string": "{name}", "color": "black", "size": 10},
             **common,
         )
 
@@ -164,7 +188,11 @@ def _regions(subject: Subject, layer: Any) -> Iterator[Region]:
     features = layer.features.reindex(range(len(layer.data)), columns=["name", "excluded"])
     rows = zip(layer.data, layer.shape_type, features["name"], features["excluded"], strict=True)
     for index, (vertices, kind, name, excluded) in enumerate(rows, 1):
-        if kind in {"line", "path"} or len(vertices) < 3:
+        if (
+            kind in {"line", "path"}
+            or len(vertices) < 3
+            or not subject.shares_plane(layer, vertices[0])
+        ):
             continue
         corners = subject.pixels_of(layer, vertices)[:, :-3:-1]
         outline = shapely.make_valid(

@@ -53,14 +53,12 @@ class ResultPanel(QWidget):
             self.tabs.setTabVisible(2, False)
             return
         result = outcome.result
-        self._objects = objects = result.objects
+        self._objects = objects = outcome.objects
         line = self._method.headline(result.summary)
         if excluded := len(objects) - len(counted(objects)):
             line += f"; {excluded:,} excluded"
         if outcome.window:
             line = f"Preview of a part: {line}"
-            for axis, start in zip("xyz", reversed(outcome.origin or ()), strict=False):
-                objects = objects.assign(**{axis: objects[axis] + start})
         elif outcome.recipe.is_first_guess:
             line = f"First guess: {line}"
         self.summary.setText(line)

@@ -6,6 +6,9 @@ That is noted in the layers' own metadata, so it outlives renaming, and the widg
 from collections.abc import Mapping
 from typing import Any
 
+RESULT = "result "
+"""How the role of each layer that a method writes begins."""
+
 _KEY = "cellwright"
 _PUT_AWAY = "cellwright hid it"
 
@@ -23,15 +26,22 @@ class Roles:
 
     def of(self, layer: Any) -> tuple[str, str] | None:
         """Return a layer's image and role, if it has them in this method."""
-        method, image, role = layer.metadata.get(_KEY, (None, None, None))
+        method, image, role = _note(layer) or (None, "", "")
         return (image, role) if method == self._method else None
 
     def assign(self, layer: Any, image: str, role: str) -> None:
         """Give a role to a layer, or to none, taking it from the layer that had it."""
         while (previous := self.find(image, role)) is not None:
-            self.release(previous)
+            del previous.metadata[_KEY]
         if layer is not None:
-            layer.metadata[_KEY] = (self._method, image, role)
+            layer.metadata[_KEY] = (str(layer.unique_id), self._method, image, role)
+
+    def move(self, old: str, new: str) -> None:
+        """Give the layers of an image that was closed to the same image, opened again."""
+        for layer in self._viewer.layers:
+            image, role = self.of(layer) or (None, "")
+            if image == old and self.find(new, role) is None:
+                self.assign(layer, new, role)
 
     def add(self, layer: Any, image: str, role: str, *, above: Any = None) -> None:
         """Put a new layer into the viewer, leaving the selection and the user's tool alone."""
@@ -54,11 +64,20 @@ class Roles:
                 layer.visible, layer.metadata[_PUT_AWAY] = False, True
 
     @staticmethod
-    def release(layer: Any) -> None:
-        """Leave a layer to the user."""
-        layer.metadata.pop(_KEY, None)
-
-    @staticmethod
     def is_free(layer: Any) -> bool:
         """Say whether a layer has no role in any method."""
-        return _KEY not in layer.metadata
+        return not _note(layer)
+
+
+def hand_over(event: Any) -> None:
+    """Leave a result that was edited by hand to the user; the next one gets a new layer."""
+    layer = event.source
+    if (note := _note(layer)) and note[-1].startswith(RESULT):
+        del layer.metadata[_KEY]
+        layer.name += " (edited)"
+
+
+def _note(layer: Any) -> tuple[str, ...]:
+    """Return a layer's method, image and role. A duplicate copies them, but not the layer's id."""
+    owner, *note = layer.metadata.get(_KEY, (None,))
+    return tuple(note) if owner == str(layer.unique_id) else ()

@@ -5,9 +5,7 @@ from typing import Any
 from cellwright import samples
 from cellwright.methods import method_named
 from cellwright.widgets.marks import stroke_colours
-
-SUGGESTED = "cellwright settings"
-"""The key in a sample's metadata of the settings that suit it."""
+from cellwright.widgets.subject import SAMPLE_SETTINGS
 
 LayerData = tuple[Any, dict[str, Any], str]
 
@@ -25,7 +23,7 @@ def oil_red_o() -> list[LayerData]:
 def layers_of(specimen: samples.Specimen, method: str) -> list[LayerData]:
     """Return a specimen's image, its hidden ground truth, and its strokes."""
     name, place = specimen.name, {"scale": (specimen.pixel_size,) * 2, "units": "um"}
-    image = {"name": name, "rgb": True, "metadata": {SUGGESTED: dict(specimen.settings)}}
+    image = {"name": name, "rgb": True, "metadata": {SAMPLE_SETTINGS: dict(specimen.settings)}}
     strokes = {"name": f"{name} strokes", "colormap": stroke_colours(method_named(method))}
     return [
         (specimen.rgb, image | place, "image"),

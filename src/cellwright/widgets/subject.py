@@ -12,7 +12,10 @@ from cellwright.core.axes import time_points
 from cellwright.core.image import Image, Window, describe
 from cellwright.core.units import PixelSize, micrometres_in
 from cellwright.errors import InputError
-from cellwright.io.images import TIFF_SUFFIXES, read_calibration
+from cellwright.io.images import TIFF_SUFFIXES, check_colour_model, read_calibration
+
+SAMPLE_SETTINGS = "cellwright settings"
+"""The key, in the metadata of a sample's layer, of the settings that suit it."""
 
 _PREVIEW_SIDE = 1536
 _PREVIEW_GRID = 256  # A small pan then asks for the same part, which is in the cache.
@@ -33,15 +36,19 @@ class Source:
     pixel_size: PixelSize | None
     path: Path | None
 
-    def bare_image(self) -> Image:
-        """Return the image as the layer has it, without reading anything."""
+    @cached_property
+    def image(self) -> Image:
+        """The image as the layer has it. Nothing is read."""
         return Image(time_points(self.data, self.axes, self.name)[0], self.name, self.pixel_size)
 
     def open_image(self) -> Image:
-        """Return the image. napari drops a TIFF's calibration, so that is read from the file."""
-        if self.pixel_size is None and self.path and self.path.is_file():
-            return replace(self.bare_image(), pixel_size=read_calibration(self.path))
-        return self.bare_image()
+        """Return the image. napari drops a file's calibration, so that is read from the file."""
+        if self.path is None or not self.path.is_file():
+            return self.image
+        check_colour_model(self.path)
+        if self.pixel_size is None and self.path.suffix.lower() in TIFF_SUFFIXES:
+            return replace(self.image, pixel_size=read_calibration(self.path))
+        return self.image
 
 
 class Subject:
@@ -59,6 +66,8 @@ class Subject:
         }
         self.shape = tuple(shape[index] for index in self._space)
         self.key = " ".join(map(str, (layer.unique_id, *self._fixed.values())))
+        self.is_sample = SAMPLE_SETTINGS in layer.metadata
+        self.suggested_settings = layer.metadata.get(SAMPLE_SETTINGS, {})
         self.name = layer.name + "".join(f" [{index}]" for index in self._fixed.values())
 
     @cached_property
@@ -74,7 +83,7 @@ class Subject:
             self._axes.replace("T", ""),
             path.name if path and not self._fixed and path.stem == self.name else self.name,
             PixelSize(tuple(float(f"{step:.7g}") for step in steps)) if steps.all() else None,
-            path if path and path.suffix.lower() in TIFF_SUFFIXES else None,
+            path or None,
         )
 
     def channels(self) -> list[str]:
@@ -105,6 +114,20 @@ class Subject:
             "units": [str(layer.units[index]) for index in self._space],
             "axis_labels": [layer.axis_labels[index] for index in self._space],
         }
+
+    def place(self, layer: Any, origin: tuple[int, ...] | None = None) -> None:
+        """Put a layer on the image, changing only what differs, since each change redraws it."""
+        for name, value in self.placement(origin).items():
+            current = layer.affine.affine_matrix if name == "affine" else getattr(layer, name)
+            if not np.array_equal([*map(str, current)] if name == "units" else current, value):
+                setattr(layer, name, value)
+
+    def shares_plane(self, layer: Any, point: FloatArray) -> bool:
+        """Say whether another layer's point lies at this image's position of the sliders."""
+        if layer.ndim < self.layer.ndim:
+            return True
+        position = self.layer.world_to_data(layer.data_to_world(point))
+        return all(round(position[axis]) == index for axis, index in self._fixed.items())
 
     def pixels_of(self, layer: Any, points: FloatArray) -> FloatArray:
         """Return where another layer's points lie in the image's array."""

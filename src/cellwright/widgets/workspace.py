@@ -1,14 +1,14 @@
-"""The images of a viewer with their marks, and the recipe that was loaded: what is taught."""
+"""What teaches: the marked images of a viewer, those that were closed, and a loaded recipe."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from napari.layers import Image as ImageLayer
 
 from cellwright.core.image import Image
-from cellwright.core.method import AnyMethod
+from cellwright.core.method import AnyMethod, Example
 from cellwright.core.recipe import Recipe
+from cellwright.core.settings import Settings
 from cellwright.widgets.lesson import Lesson, Page
 from cellwright.widgets.marks import MarkLayers
 from cellwright.widgets.roles import Roles
@@ -16,19 +16,21 @@ from cellwright.widgets.subject import Subject
 
 
 class Workspace:
-    """Remembers each marked image, also after it is closed, until it is told to forget."""
+    """Keeps each image's marks in one place: in its layers while it is open, else on a shelf.
+
+    An image is recognised by its pixels, so it gets its marks back when it is opened again.
+    """
 
     def __init__(self, viewer: Any, method: AnyMethod) -> None:
         self._viewer, self._method = viewer, method
         self.roles = Roles(viewer, method.name)
         self.marks = MarkLayers(viewer, method, self.roles)
-        self.loaded: Recipe | None = None
+        self._loaded: Recipe | None = None
         self._subjects: dict[str, Subject] = {}
-        self._pages: dict[str, Page] = {}
-        self._images: dict[str, Image] = {}
+        self._open: dict[str, Page] = {}
+        self._shelf: dict[str, Page | Example] = {}
         self._viewed: dict[str, Any] = {}
         self._set_aside: set[str] = set()
-        self._restored: set[str] = set()
 
     def image_layers(self) -> list[Any]:
         """Return the viewer's images, from the bottom up."""
@@ -44,93 +46,80 @@ class Workspace:
 
     def reread(self, layer: Any) -> None:
         """Drop what is known of a layer's pixels."""
-        for key, subject in self._subjects.items():
+        for subject in self._subjects.values():
             if subject.layer == layer:
                 subject.reread()
-                self._images.pop(key, None)
-
-    def read(
-        self, subject: Subject | None, values: Mapping[str, Any]
-    ) -> tuple[Lesson, Page | None]:
-        """Take a snapshot for the worker: the lesson, and the chosen image's page."""
-        images = {name: values[name] for name in self._method.settings_type.image_settings()}
-        settings = self._method.settings_type().changed({**values, **dict.fromkeys(images)})
-        settings = settings.changed({n: self._image(v, settings.axes) for n, v in images.items()})
-        layers = self.image_layers()
-        owners = {
-            role[0].split()[0] for each in self._viewer.layers if (role := self.roles.of(each))
-        }
-        for each in layers:  # Images that were marked before this widget was opened.
-            if str(each.unique_id) in owners and all(
-                s.layer != each for s in self._subjects.values()
-            ):
-                self.subject(each, settings.axes)
-        page = None
-        for key, each in list(self._subjects.items()):
-            if each.layer not in layers:
-                del self._subjects[key]
-                self._images.pop(key, None)
-                self._viewed.pop(key, None)
-                continue
-            marked = self.marks.read(each)
-            if marked and key not in self._set_aside:
-                self._pages[key] = Page(each.source, marked)
-            else:
-                self._pages.pop(key, None)
-            if each is subject:
-                page = Page(each.source, marked)
-        return Lesson(self._method, settings, self.loaded, (*self._pages.values(),)), page
 
     def focus(self, subject: Subject) -> None:
         """Turn to an image: show it with its own layers, and let its marks teach."""
+        self._shelve_closed()
+        self._unshelve(subject)
         self._set_aside.discard(subject.key)
-        self._restore_marks(subject)
         self._viewed[subject.key] = subject.layer
         self.roles.show_only(subject.key, self._viewed)
 
-    def other_examples(self, subject: Subject | None) -> int:
-        """Count the images that teach besides one: open ones, closed ones and the recipe's."""
-        own = {subject.key} if subject else set()
-        pages = [self._pages[key] for key in self._pages.keys() - own]
-        count = sum(bool(self._method.teaching_part(page.annotations)) for page in pages)
-        if self.loaded and not self.loaded.is_first_guess:
-            count += len(self.loaded.examples or [None]) - len(self._restored & self._pages.keys())
-        return count
+    def read(self, chosen: Subject | None, settings: Settings) -> tuple[Lesson, Page | None]:
+        """Take a snapshot for the worker: the lesson, and the chosen image's page."""
+        self._shelve_closed()
+        self._discover(settings.axes)
+        self._open = {
+            key: Page(subject.source, marked)
+            for key, subject in self._subjects.items()
+            if (marked := self.marks.read(subject))
+        }
+        page = Page(chosen.source, self.marks.read(chosen)) if chosen else None
+        # A sample is no part of the user's study: it neither teaches it nor learns from it.
+        shelved = list(self._shelf.values())
+        keys = [
+            k for k in self._open if k not in self._set_aside and not self._subjects[k].is_sample
+        ]
+        if chosen and chosen.is_sample:
+            shelved = [each for each in shelved if isinstance(each, Example)]
+            keys = [key for key in self._open if key == chosen.key]
+        pages = (self._open[key] for key in keys)
+        return Lesson(self._method, settings, self._loaded, (*shelved, *pages)), page
 
-    def set_aside_others(self, subject: Subject | None) -> None:
-        """Let no other open image teach until it is chosen again. Its layers stay."""
-        self._set_aside = self._subjects.keys() - {subject.key if subject else ""}
-
-    def forget(self) -> None:
-        """Drop the loaded recipe's model, and the images that were closed."""
-        self.loaded, self._restored = None, set()
-        self._pages = {key: page for key, page in self._pages.items() if key in self._subjects}
+    def forget(self, chosen: Subject | None) -> None:
+        """Let only one image teach. Other open ones keep their layers, and teach when chosen."""
+        self._loaded, self._shelf = None, {}
+        self._set_aside = self._subjects.keys() - {chosen.key if chosen else ""}
 
     def load(self, recipe: Recipe) -> None:
-        """Continue from a recipe. Its marks return to their images, where those are open."""
-        self.forget()
-        self.loaded = recipe
+        """Go on from a recipe. Its marks return to their images, where those are open."""
+        self._shelve_closed()
+        self._loaded = recipe
+        self._shelf = {f"example {n}": each for n, each in enumerate(recipe.examples or ())}
         if not self.image_layers():
             for example in recipe.examples or ():
                 _add_image(self._viewer, example.image)
         for layer in self.image_layers():
-            self._restore_marks(self.subject(layer, recipe.settings.axes))
+            self._unshelve(self.subject(layer, recipe.settings.axes))
 
-    def _restore_marks(self, subject: Subject) -> None:
-        """If an unmarked image is one of the loaded recipe's examples, bring back its marks."""
-        if self.loaded and (saved := self.loaded.annotations_of(subject.source.bare_image())):
-            self._restored.add(subject.key)
-            if not self.marks.read(subject):
-                self.marks.restore(subject, saved)
+    def _discover(self, axes: str | None) -> None:
+        """Find the images that were marked before this widget was opened."""
+        roles = filter(None, map(self.roles.of, self._viewer.layers))
+        known = {key.split()[0] for key in self._subjects}
+        unknown = {image.split()[0] for image, _ in roles} - known
+        for layer in self.image_layers():
+            if str(layer.unique_id) in unknown:
+                self.subject(layer, axes)
 
-    def _image(self, chosen: Any, axes: str | None) -> Image | None:
-        if not isinstance(chosen, ImageLayer):
-            kept: Image | None = chosen
-            return kept
-        subject = self.subject(chosen, axes)
-        if subject.key not in self._images:
-            self._images[subject.key] = subject.source.bare_image()
-        return self._images[subject.key]
+    def _shelve_closed(self) -> None:
+        layers = self.image_layers()
+        for key in [key for key, each in self._subjects.items() if each.layer not in layers]:
+            subject, page = self._subjects.pop(key), self._open.pop(key, None)
+            self._viewed.pop(key, None)
+            self.marks.forget(key)
+            if page and not subject.is_sample and key not in self._set_aside:
+                self._shelf[key] = page
+
+    def _unshelve(self, subject: Subject) -> None:
+        for key, shelved in list(self._shelf.items()):
+            image = shelved.image if isinstance(shelved, Example) else shelved.source.image
+            if image.same_pixels(subject.source.image):
+                del self._shelf[key]
+                self.roles.move(key, subject.key)
+                self.marks.restore(subject, shelved.annotations)
 
 
 def _add_image(viewer: Any, image: Image) -> None:

@@ -50,7 +50,11 @@ def rgb_of(image: Image) -> Array:
         if set(spelling) <= set(names):
             return np.dstack([image.pixels[names.index(name)] for name in spelling])
     if image.channel_count < 3:
-        found = "is a grey image" if image.channel_count == 1 else "has 2 channels"
+        found = (
+            "is a grey image, or has indexed colours"
+            if image.channel_count == 1
+            else "has 2 channels"
+        )
         raise InputError(
             f'{image.name} {found}; "stain" tells dyes apart by colour and needs red, green and '
             "blue. Use the colour original."
@@ -72,16 +76,18 @@ def survey_light(image: Image) -> Light:
     if image.reference is not None:
         glass = _check_blank(image, image.reference, small)
         level = glass.mean(axis=(0, 1), dtype=float)
-    balanced = white.balance(small, glass)
+    balanced = white.clear_margins(
+        white.balance(small, glass), scale=image.shape[1] / small.shape[1]
+    )
     return Light(level, white.tissue_density(balanced), balanced)
 
 
 def correct_shading(image: Image, light: Light) -> ByteArray:
-    """Divide by the blank slide, or by the white level, and scale to 8 bits."""
+    """Divide by the blank slide, or by the white level; scale to 8 bits; clear black margins."""
     if image.reference is None:
-        return white.balance(rgb_of(image), light.white)
+        return white.clear_margins(white.balance(rgb_of(image), light.white))
     blank = gaussian(rgb_of(image.reference), (_BLANK_BLUR, _BLANK_BLUR, 0))
-    return white.balance(rgb_of(image), np.maximum(blank, light.white / WHITE))
+    return white.clear_margins(white.balance(rgb_of(image), np.maximum(blank, light.white / WHITE)))
 
 
 def _check_bright_field(image: Image, small: FloatArray, level: FloatArray) -> None:

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, ClassVar
 import numpy as np
 import pandas as pd
 
-from cellwright.algorithms.labels import Shapes, shapes_of
+from cellwright.algorithms.labels import shapes_of
 from cellwright.algorithms.palette import Palette, palette_of
 from cellwright.algorithms.surroundings import NEIGHBOURHOOD
 from cellwright.algorithms.tessellation import tessellate
-from cellwright.arrays import ByteArray, IntArray
+from cellwright.arrays import ByteArray, FloatArray, IntArray
 from cellwright.core.annotations import Annotations, Click
 from cellwright.core.context import Context
 from cellwright.core.image import Image
@@ -175,11 +175,11 @@ class Stain(Method[StainSettings, StainModel, Survey]):
 
     def _examples_of_nuclei(
         self, example: Example, model: StainModel, settings: StainSettings, context: Context
-    ) -> tuple[np.ndarray, np.ndarray]:
+    ) -> tuple[FloatArray, FloatArray]:
         survey = self.survey(example.image, model, settings, context)
         result = self.run(example, model, survey, settings, context)
         nuclei = result.layers["labels"]
-        shapes: Shapes = context.step(shapes_of, nuclei, aspect=survey.aspect)
+        shapes = context.step(shapes_of, nuclei, aspect=survey.aspect)
         painted = corrections.painted_nuclei(nuclei, shapes, example.annotations.strokes)
         traits = skipping.describe_nuclei(shapes, result.objects, depth=model.dyes.depth)
         return skipping.choose_examples(traits, painted)

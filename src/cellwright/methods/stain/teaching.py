@@ -105,10 +105,10 @@ def learn_colours(
         for sampled in ([i.painted for i in images], [i.smoothed for i in images])
     )
     if not len(painted[STAIN]):
-        raise UntaughtError("No stain is painted yet. Paint on some stain (strokes of value 1).")
+        raise UntaughtError("No stain is painted yet. Paint on some stain (label 1).")
     if not len(painted[BACKGROUND]):
         raise UntaughtError(
-            "No background is painted yet. Paint on some unstained tissue (strokes of value 2)."
+            "No background is painted yet. Paint on some unstained tissue (label 2)."
         )
     surroundings = map(np.vstack, zip(*(image.surroundings for image in images), strict=True))
     stain = estimate.stain_colour(smoothed[STAIN], surroundings)
