@@ -27,6 +27,7 @@ def measure_cells(
     amounts: FloatArray,
     *,
     nuclear: bool,
+    wash: float,
     diameter: float,
     pixel_area: float,
     unit: str,
@@ -41,7 +42,7 @@ def measure_cells(
     background = np.zeros(count)
     if nuclear:
         level = surrounding_level(nuclei, shapes, palette.index, amounts[:, 1], diameter=diameter)
-        background += level
+        background = np.maximum(level, wash)
     return pd.DataFrame(
         {
             "net_od": mean - background,

@@ -128,6 +128,7 @@ class Stain(Method[StainSettings, StainModel, Survey]):
             measure_cells,
             *(nuclei, shapes, cells, mask, palette, amounts),
             nuclear=settings.nuclear,
+            wash=float(model.dyes.unmix(survey.light.tissue[None])[0, 0]),
             diameter=survey.diameter,
             pixel_area=float(np.prod(image.spacing)),
             unit=image.unit,
