@@ -17,11 +17,12 @@ import numpy as np
 import tifffile
 from material import ki67_fields, print_table
 from qtpy.QtWidgets import QApplication
+from skimage import draw
 from sklearn.mixture import GaussianMixture
 
 import cellwright
 from cellwright import samples
-from cellwright.algorithms.graph_cut import cut
+from cellwright.algorithms.graph_cut import GraphCut
 from cellwright.core.annotations import Annotations
 from cellwright.core.context import Context
 from cellwright.core.image import Image
@@ -36,6 +37,7 @@ HERE = Path(__file__).parent
 HISTOMICSTK = HERE.parent / ".peers/histomicstk/bin/python"
 METHOD = method_named("stain")
 DIAMETER = 32
+MASK_AND_CELLS = ("colours seen", "score colours", "GraphCut", "cut stain", "tessellate")
 NEIGHBOURS = ((0, 1), (1, 0), (1, 1), (1, -1))
 
 
@@ -119,6 +121,29 @@ def strokes_to_mask(image, strokes, context, **changes):
     raise AssertionError("no mask was made")
 
 
+def run_by_stage(recipe, image):
+    """Return the seconds of a whole run, and of it without the stages that classes do not need."""
+    marks = [("start", time.perf_counter())]
+    context = Context(on_progress=lambda stage, _: marks.append((stage, time.perf_counter())))
+    pipeline.analyse(recipe, Example(image, Annotations()), context)
+    names, times = zip(*marks, strict=True)
+    spans = np.diff([*times, time.perf_counter()])
+    return spans.sum(), spans[~np.isin(names, MASK_AND_CELLS)].sum()
+
+
+def places_to_paint(rgb):
+    return np.random.default_rng(0).choice(np.argwhere(rgb.min(axis=2) > np.median(rgb)), 9)
+
+
+def further_strokes(rgb, strokes):
+    """Return the strokes after each of several more dabs on the background."""
+    steps = [strokes]
+    for place in places_to_paint(rgb):
+        steps.append(steps[-1].copy())
+        steps[-1][draw.disk(place, 5, shape=strokes.shape)] = 2
+    return iter(steps)
+
+
 def in_the_widget(rgb, strokes):
     """Return the seconds from a stroke to the new mask in its layer, to the table, and stalled."""
     viewer = napari.Viewer()
@@ -138,8 +163,7 @@ def in_the_widget(rgb, strokes):
     settle()
     repainted, rows = [], []
     viewer.layers["a stain mask"].events.data.connect(lambda: repainted.append(time.perf_counter()))
-    pale = np.argwhere((rgb.min(axis=2) > np.median(rgb)) & (strokes == 0))
-    for place in np.random.default_rng(0).choice(pale, 9):
+    for place in places_to_paint(rgb):
         time.sleep(0.2)
         QApplication.processEvents()
         layer.paint(place, 2)
@@ -161,14 +185,15 @@ def against_peers(name, rgb, strokes, scratch):
         for a in ("default", "published")
     )
     to_mask, to_table, stalled = in_the_widget(rgb, strokes)
-    whole = seconds(lambda: pipeline.analyse(recipe, Example(image, Annotations()), Context()))
+    whole, classified = np.median([run_by_stage(recipe, image) for _ in range(9)], axis=0)
+    further = further_strokes(rgb, strokes)
     races = [
         ("strokes to mask", default, "grabCut", grab),
         ("strokes to mask", default, "scikit-learn, PyMaxflow", plain),
         ("the same, published", published, "scikit-learn, PyMaxflow", plain),
         (
             "further stroke",
-            seconds(lambda: strokes_to_mask(image, strokes.copy(), kept)),
+            seconds(lambda: strokes_to_mask(image, next(further), kept)),
             "grabCut",
             grab,
         ),
@@ -178,13 +203,13 @@ def against_peers(name, rgb, strokes, scratch):
         np.save(scratch / "rgb.npy", rgb)
         command = [HISTOMICSTK, HERE / "peer_histomicstk.py", scratch / "rgb.npy", str(DIAMETER)]
         for size, (theirs, count) in json.loads(subprocess.check_output(command)).items():
-            races.append(
-                ("image to scored cells", whole, f"HistomicsTK, {size}, {count} nuclei", theirs)
-            )
+            peer = f"HistomicsTK, {size}, {count} nuclei"
+            races.append(("image to classified nuclei", classified, peer, theirs))
+            races.append(("the same, with mask and cells", whole, peer, theirs))
     rows = [{"": a, "s": b, "peer": c, "peer's s": d, "ratio": d / b} for a, b, c, d in races]
     print_table(f"{name}, {len(cellwright.run(recipe, rgb).objects)} nuclei", rows)
     cost, mask = plain_cut(rgb, strokes)
-    ours, theirs = energy(cut(cost, rgb, mu=100), cost, rgb), energy(mask, cost, rgb)
+    ours, theirs = energy(GraphCut(rgb, mu=100).solve(cost), cost, rgb), energy(mask, cost, rgb)
     print(f"Energy on the same costs: ours {ours:.3f}, plain PyMaxflow's {theirs:.3f}")
     print(f"Widget: {to_table:.2f} s to the new table; main thread held {stalled:.2f} s at most")
     return recipe

@@ -1,3 +1,4 @@
+import contextlib
 import itertools
 
 import maxflow
@@ -7,7 +8,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import ndimage as ndi
 
-from cellwright.algorithms.graph_cut import cut
+from cellwright.algorithms.graph_cut import GraphCut
+
+
+def cut(cost, rgb, mu):
+    return GraphCut(rgb, mu=mu).solve(cost)
 
 
 def edges(rgb, mu):
@@ -52,6 +57,18 @@ def test_the_band_reaches_the_minimum_of_the_whole_graph(seed, grain, mu):
         graph.add_edges(p, q, weights, weights)
     least = graph.maxflow() + cost.clip(max=0).sum()
     assert energy(cut(cost, rgb, mu=mu), cost, rgb, mu) == pytest.approx(least, abs=1e-6)
+
+
+@given(seed=st.integers(0, 10**6))
+def test_a_kept_graph_answers_as_a_fresh_one_even_after_an_interruption(seed):
+    rng = np.random.default_rng(seed)
+    rgb = rng.integers(100, 112, (120, 160, 3), np.uint8)
+    graph = GraphCut(rgb, mu=60)
+    for patience in rng.integers(1, 9, 4):
+        cost = 50 * ndi.gaussian_filter(rng.normal(size=(120, 160)), 2) + rng.normal(0, 4)
+        with contextlib.suppress(StopIteration):
+            graph.solve(-cost, checkpoint=iter(range(patience)).__next__)
+        assert (graph.solve(cost) == cut(cost, rgb, mu=60)).all()
 
 
 def test_without_smoothness_each_pixel_follows_its_cost():

@@ -50,7 +50,7 @@ def test_cancelling_stops_at_the_next_stage():
     [
         ({"cutoff_1": 0.5}, (), set()),
         ({}, (Click((50, 50), "flip"),), set()),
-        ({"mu": 20}, (), {"cut stain", "measure cells"}),
+        ({"mu": 20}, (), {"GraphCut", "cut stain", "measure cells"}),
         ({"reach": "9px"}, (), {"tessellate", "measure cells"}),
     ],
 )

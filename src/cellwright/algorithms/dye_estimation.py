@@ -13,6 +13,7 @@ from cellwright.arrays import FloatArray
 FAINTEST = 0.03
 """The least optical density that is taken for a dye."""
 
+_RELUCTANCE = 0.25  # The share of painted pixels worth moving the cut-off by a factor of e.
 _DISTINCT = np.cos(np.radians(20))
 
 
@@ -65,10 +66,13 @@ def least_stain(dyes: Dyes, stained: FloatArray, unstained: FloatArray) -> float
 
     It starts where half as much light is absorbed as under the stain's strokes, on top of what
     negative nuclei hold. That hardly depends on how dark the painted nuclei happen to be. It then
-    yields to the strokes, so that nearly all of them fall on their own side.
+    yields to strokes that lie on the wrong side, but not to a few pixels that overshot a nucleus.
     """
     halfway = -np.log10((1 + 10 ** -np.array([dyes.stain])) / 2)
     positive, negative = (dyes.unmix(pixels)[:, 0] for pixels in (stained, unstained))
-    start = dyes.unmix(halfway)[0, 0] + max(np.median(negative), 0)
-    low, high = np.quantile(negative, 0.95), np.quantile(positive, 0.1)
-    return max(float(np.clip(start, low, high) if low < high else (low + high) / 2), FAINTEST)
+    start = max(dyes.unmix(halfway)[0, 0] + max(np.median(negative), 0), FAINTEST)
+    shifts = np.linspace(-1.2, 1.2, 49)
+    cutoffs = start * np.exp(shifts)
+    missed = np.searchsorted(np.sort(positive), cutoffs) / len(positive)
+    false = 1 - np.searchsorted(np.sort(negative), cutoffs) / len(negative)
+    return float(cutoffs[np.argmin(missed + false + _RELUCTANCE * np.abs(shifts))])

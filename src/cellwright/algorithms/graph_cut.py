@@ -10,6 +10,7 @@ is therefore its minimum. Otherwise the band grows there, and the flow goes on f
 """
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import maxflow
 import numpy as np
@@ -21,70 +22,97 @@ _OUTSIDE = -1
 # PyMaxflow holds the GIL, so the band grows in small batches. They also stay in the cache.
 _BATCH = 1500
 _WIDEST = 16
+_BYTES_PER_NODE = 320
 
 
-def cut(
-    cost: FloatArray, rgb: ByteArray, /, *, mu: float, checkpoint: Callable[[], None] = lambda: None
-) -> BoolArray:
-    """Return the mask of least energy.
+class _Batch(NamedTuple):
+    """Pixels that joined the band together, their nodes, and the costs that those now carry."""
+
+    pixels: IntArray
+    nodes: IntArray
+    costs: FloatArray
+
+
+class GraphCut:
+    """An image's graph, which keeps its band and its flow, so that new costs are solved quickly.
+
+    The answer depends on the costs alone, never on what was solved before.
 
     Parameters
     ----------
-    cost : (Y, X) array
-        What it costs to put each pixel in the mask rather than outside it. Minus infinity
-        binds a pixel to the mask, and infinity to the background.
     rgb : (Y, X, 3) array
         The colours C, from 0 to 255.
     mu : float
         The weight of smoothness. With 0, each pixel follows its own cost.
-    checkpoint : callable
-        Called every few milliseconds; it may raise to stop the work.
     """
-    band = _Band(cost, rgb, float(mu))
-    preferred = band.cost < 0
-    mask, doubtful, radius = preferred.copy(), _borders(preferred), 2
-    while len(doubtful):
-        for start in range(0, len(doubtful), _BATCH):
-            checkpoint()
-            band.grow(doubtful[start : start + _BATCH], radius)
-        pixels, inside = band.solution()
-        mask.ravel()[pixels] = inside
-        overruled = pixels[inside != preferred.ravel()[pixels]]
-        doubtful, radius = _leaks(mask, band.nodes, overruled), min(2 * radius, _WIDEST)
-    return np.asarray(mask)
 
+    def __init__(self, rgb: ByteArray, /, *, mu: float) -> None:
+        self._rgb, self._mu = np.ascontiguousarray(rgb), float(mu)
+        self._nodes = np.full(rgb.shape[:2], _OUTSIDE, np.int32)
+        self._graph = maxflow.GraphFloat(self._nodes.size // 4, self._nodes.size)
+        self._batches: list[_Batch] = []
 
-class _Band:
-    """The part of the graph that is built so far, with a maximal flow through it."""
+    @property
+    def nbytes(self) -> int:
+        """Roughly the memory held."""
+        return self._nodes.nbytes + _BYTES_PER_NODE * int(self._graph.get_node_count())
 
-    def __init__(self, cost: FloatArray, rgb: ByteArray, mu: float) -> None:
+    def solve(
+        self, cost: FloatArray, /, *, checkpoint: Callable[[], None] = lambda: None
+    ) -> BoolArray:
+        """Return the mask of least energy.
+
+        Parameters
+        ----------
+        cost : (Y, X) array
+            What it costs to put each pixel in the mask rather than outside it. Minus infinity
+            binds a pixel to the mask, and infinity to the background.
+        checkpoint : callable
+            Called every few milliseconds. It may raise to stop the work; the graph stays usable.
+        """
         # No pixel's edges weigh 8 mu together, so a larger cost binds just as infinity does.
-        self.cost = np.clip(cost, -8 * mu - 1, 8 * mu + 1, dtype=np.float32)
-        self.nodes = np.full(cost.shape, _OUTSIDE, np.int32)
-        self._rgb, self._mu = np.ascontiguousarray(rgb), mu
-        self._graph = maxflow.GraphFloat(cost.size // 4, cost.size)
-        self._pixels: list[IntArray] = []
+        cost = np.clip(cost, -8 * self._mu - 1, 8 * self._mu + 1, dtype=np.float32)
+        for batch in self._batches:
+            checkpoint()
+            self._set_costs(batch, cost)
+        preferred: BoolArray = cost < 0
+        mask, doubtful, radius = preferred.copy(), _borders(preferred), 2
+        while True:
+            for start in range(0, len(doubtful), _BATCH):
+                checkpoint()
+                self._grow(doubtful[start : start + _BATCH], radius, cost)
+            if not self._batches:
+                return mask
+            pixels = np.concatenate([batch.pixels for batch in self._batches])
+            mask.ravel()[pixels] = inside = self._graph.get_grid_segments(np.arange(len(pixels)))
+            doubtful = _leaks(mask, self._nodes, pixels[inside != preferred.ravel()[pixels]])
+            if not len(doubtful):
+                return mask
+            radius = min(2 * radius, _WIDEST)
 
-    def grow(self, centres: IntArray, radius: int) -> None:
-        """Add the pixels near `centres`, and push what further flow they allow."""
+    def _grow(self, centres: IntArray, radius: int, cost: FloatArray) -> None:
+        """Add the pixels near `centres` to the band."""
         graph, known = self._graph, self._graph.get_node_count()
-        added = _enlist(self.nodes, centres, radius, known)
-        if not len(added):
+        pixels = _enlist(self._nodes, centres, radius, known)
+        if not len(pixels):
             return
-        new, costs = graph.add_nodes(len(added)), self.cost.ravel()[added]
-        graph.add_grid_tedges(new, np.zeros_like(costs), -costs)
-        tails, heads, weights = _new_edges(self.nodes, added, self._rgb, self._mu)
+        batch = _Batch(pixels, graph.add_nodes(len(pixels)), np.zeros(len(pixels)))
+        tails, heads, weights = _new_edges(self._nodes, pixels, self._rgb, self._mu)
         if len(tails):
             graph.add_edges(tails, heads, weights, weights)
-        if known:
-            graph.mark_grid_nodes(np.concatenate([new, heads[heads < known]]))
-        graph.maxflow(reuse_trees=known > 0)
-        self._pixels.append(added)
+        if (heads < known).any():
+            graph.mark_grid_nodes(heads[heads < known])
+        self._set_costs(batch, cost)
+        self._batches.append(batch)
 
-    def solution(self) -> tuple[IntArray, BoolArray]:
-        """Return the band's pixels, and which of them the minimum cut puts in the mask."""
-        pixels = np.concatenate(self._pixels)
-        return pixels, self._graph.get_grid_segments(np.arange(len(pixels)))
+    def _set_costs(self, batch: _Batch, cost: FloatArray) -> None:
+        """Change the costs of some nodes, and push what further flow that allows."""
+        graph, costs = self._graph, cost.ravel()[batch.pixels]
+        graph.add_grid_tedges(batch.nodes, np.zeros(len(costs)), batch.costs - costs)
+        batch.costs[:] = costs
+        if self._batches:
+            graph.mark_grid_nodes(batch.nodes)
+        graph.maxflow(reuse_trees=bool(self._batches))
 
 
 @kernel

@@ -7,7 +7,6 @@ from collections import OrderedDict, deque
 from collections.abc import Callable, Hashable, Mapping
 from typing import Any, NamedTuple, TypeVar
 
-import numpy as np
 import pandas as pd
 
 T = TypeVar("T")
@@ -22,7 +21,6 @@ class _Token:
 
 class _Entry(NamedTuple):
     value: Any
-    size: int
     inputs: set[_Token]
 
 
@@ -45,7 +43,7 @@ class Cache:
     @property
     def size(self) -> int:
         """The bytes held."""
-        return sum(entry.size for entry in self._entries.values())
+        return sum(_size(entry.value) for entry in self._entries.values())
 
     def get(self, call: tuple[object, ...], compute: Callable[[], T]) -> T:
         """Return the value that belongs to a function and its arguments."""
@@ -57,9 +55,10 @@ class Cache:
             known: T = self._entries[key].value
             return known
         value = compute()
-        self._entries[key] = _Entry(value, _size(value), inputs)
-        while self.size > self.limit:
-            self._entries.popitem(last=False)
+        self._entries[key] = _Entry(value, inputs)
+        excess = self.size - self.limit  # Measured anew, since a kept graph or image grows.
+        while excess > 0 and self._entries:
+            excess -= _size(self._entries.popitem(last=False)[1].value)
         return value
 
     def _key(self, value: object, inputs: set[_Token]) -> Hashable:
@@ -87,8 +86,8 @@ def _bury(tokens: dict[int, _Token], dead: deque[_Token], identity: int) -> None
 
 
 def _size(value: object) -> int:
-    if isinstance(value, np.ndarray):
-        return value.nbytes
+    if hasattr(value, "nbytes"):
+        return int(value.nbytes)
     if isinstance(value, pd.DataFrame):
         return 8 * value.size
     if dataclasses.is_dataclass(value):

@@ -87,7 +87,9 @@ class Image:
                 f"{MOST_PIXELS // 10**6} million. Analyse it in parts."
             )
         try:
-            pixels = np.asarray(self.data)
+            # Left to choose its scheduler, dask spends half a second importing a cluster's.
+            compute = getattr(self.data, "compute", None)
+            pixels = np.asarray(compute(scheduler="threads") if compute else self.data)
         except Exception as error:  # A lazy array raises whatever its file's reader does.
             raise InputError(
                 f"The pixels of {self.name} cannot be read ({first_line(error)}). "

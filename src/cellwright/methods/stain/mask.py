@@ -3,7 +3,7 @@
 import numpy as np
 
 from cellwright.algorithms.dyes import Dyes, optical_density
-from cellwright.algorithms.graph_cut import cut
+from cellwright.algorithms.graph_cut import GraphCut
 from cellwright.algorithms.mixture import Mixture
 from cellwright.algorithms.nmf import stain_coefficients
 from cellwright.algorithms.palette import Palette
@@ -43,14 +43,12 @@ def pixel_costs(palette: Palette, costs: FloatArray, strokes: IntArray | None) -
 
 
 def cut_stain(
-    balanced: ByteArray,
+    graph: GraphCut,
     palette: Palette,
     costs: FloatArray,
     strokes: IntArray | None,
     context: Context,
-    *,
-    mu: float,
 ) -> ByteArray:
     """Return the stain mask of least energy."""
     cost = pixel_costs(palette, costs, strokes)
-    return cut(cost, balanced, mu=mu, checkpoint=context.checkpoint).view(np.uint8)
+    return graph.solve(cost, checkpoint=context.checkpoint).view(np.uint8)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, ClassVar
 import numpy as np
 import pandas as pd
 
+from cellwright.algorithms.graph_cut import GraphCut
 from cellwright.algorithms.labels import shapes_of
 from cellwright.algorithms.palette import Palette, palette_of
 from cellwright.algorithms.surroundings import NEIGHBOURHOOD
@@ -227,13 +228,14 @@ def _stain_mask(
     step = context.step
     if settings.decomposition == "nmf":
         costs = step(factorise_colours, palette, model.dyes)
-        return step(cut_stain, balanced, palette, costs, strokes, context, mu=0.0)
+        return step(cut_stain, step(GraphCut, balanced, mu=0), palette, costs, strokes, context)
     published, nuclear = settings.published, settings.nuclear
     seen = step(
         teaching.colours_seen, palette.colours, survey.light, published=published, nuclear=nuclear
     )
     costs = step(score_colours, seen, model.stained, model.unstained, published=published)
-    return step(cut_stain, balanced, palette, costs, strokes, context, mu=settings.mu)
+    graph = step(GraphCut, balanced, mu=settings.mu)
+    return step(cut_stain, graph, palette, costs, strokes, context)
 
 
 def _nuclei(

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cellwright.algorithms import dye_estimation as estimate
-from cellwright.algorithms.blending import implied_colours
+from cellwright.algorithms.blending import fit_implied_mixtures
 from cellwright.algorithms.dyes import Dyes, optical_density, transmitted, unit
 from cellwright.algorithms.mixture import MOST_SAMPLES, fit_mixture
 from cellwright.arrays import ByteArray, FloatArray, IntArray
@@ -85,14 +85,14 @@ def first_guess(*, components: int, seed: int) -> StainModel:
         return density + rng.normal(0, 0.01, density.shape)
 
     dyes = Dyes(tuple(DAB.tolist()), tuple((0.3 * HAEMATOXYLIN).tolist()))
-    colours = implied_colours(
+    stained, unstained = fit_implied_mixtures(
         transmitted(pixels((0.4, 1.8), (0, 0.4))),
         transmitted(pixels((-0.03, 0.06), (-0.03, 0.15))),
         transmitted(pixels((-0.03, 0.08), (0.15, 0.7))),
         dyes,
+        components=components,
         seed=seed,
     )
-    stained, unstained = (fit_mixture(c, components=components, seed=seed) for c in colours)
     return StainModel(stained, unstained, dyes, cutoff=0.3)
 
 
@@ -120,10 +120,12 @@ def learn_colours(
     dyes = Dyes(tuple(stain.tolist()), tuple(counterstain.tolist()))
     if published:
         colours = _as_painted(images, STAIN), _as_painted(images, BACKGROUND, COUNTERSTAIN)
+        stained, unstained = (fit_mixture(c, components=components, seed=seed) for c in colours)
     else:
         stains, backgrounds, counterstains = map(transmitted, painted.values())
-        colours = implied_colours(stains, backgrounds, counterstains, dyes, seed=seed)
-    stained, unstained = (fit_mixture(c, components=components, seed=seed) for c in colours)
+        stained, unstained = fit_implied_mixtures(
+            stains, backgrounds, counterstains, dyes, components=components, seed=seed
+        )
     cutoff = estimate.least_stain(dyes, smoothed[STAIN], smoothed[COUNTERSTAIN])
     return StainModel(stained, unstained, dyes, cutoff)
 
