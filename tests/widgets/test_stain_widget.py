@@ -211,6 +211,7 @@ def test_work_is_off_the_main_thread_and_can_be_interrupted(
     user.widget.form.set_value("reach", "3px")
     qtbot.waitUntil(started.is_set)
     if interruption == "cancel":
+        qtbot.waitUntil(user.widget.cancel_button.isEnabled)
         user.widget.cancel_button.click()
         assert not user.widget.busy
     elif interruption == "delete":

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from qtpy.QtCore import QSize, Qt
+from qtpy.QtCore import QSize, Qt, QTimer
 from qtpy.QtWidgets import (
     QCheckBox,
     QHBoxLayout,
@@ -52,6 +52,10 @@ class Panel(QWidget):
         self.image.setToolTip("The image layer to analyse.")
         self.progress.setTextVisible(False)
         self.progress.setFixedHeight(8)
+        # Quick updates show no progress: it would flicker, and drawing it would slow them.
+        self._patience = QTimer(self, singleShot=True, interval=300)
+        self._patience.timeout.connect(self._show_activity)
+        self._activity: tuple[str, float | None] = "", None
         self._arrange()
         self.show_other_examples(0)
         self.show_idle()
@@ -76,15 +80,25 @@ class Panel(QWidget):
 
     def show_busy(self, activity: str = "", done: float | None = None) -> None:
         """Show that work is going on and, if it is known, how far it is."""
+        self._activity = activity, done
+        if self.cancel_button.isEnabled():
+            self._show_activity()
+        elif not self._patience.isActive():
+            self._patience.start()
+
+    def show_idle(self) -> None:
+        """Show that nothing is going on."""
+        self._patience.stop()
+        self.progress.setRange(0, 100)
+        self.progress.reset()
+        self.cancel_button.setEnabled(False)
+
+    def _show_activity(self) -> None:
+        activity, done = self._activity
         self.cancel_button.setEnabled(True)
         self.progress.setRange(0, 0 if done is None else 100)
         self.progress.setValue(int(100 * (done or 0)))
         self.progress.setToolTip(activity)
-
-    def show_idle(self) -> None:
-        """Show that nothing is going on."""
-        self.show_busy("", 0)
-        self.cancel_button.setEnabled(False)
 
     def _arrange(self) -> None:
         sections, extras = self.form.sections, QWidget()

@@ -13,15 +13,11 @@ from cellwright.methods.stain.marks import LEAVE_OUT, STAIN
 
 
 def score_colours(
-    colours: FloatArray, stained: Mixture, unstained: Mixture, *, published: bool
+    colours: FloatArray, stained: Mixture, unstained: Mixture, *, weight: float
 ) -> FloatArray:
-    """Return what it costs to call each colour stained rather than not: the paper's E1.
-
-    The default's mixtures meet, so their ratio is gentler than that of the paper's. It weighs
-    more, lest the same μ smooth small droplets away.
-    """
+    """Return what it costs to call each colour stained rather than not: the paper's E1."""
     ratio = unstained.log_density(colours) - stained.log_density(colours)
-    return (ratio if published else 3 * ratio).astype(np.float32)
+    return (weight * ratio).astype(np.float32)
 
 
 def factorise_colours(palette: Palette, dyes: Dyes) -> FloatArray:

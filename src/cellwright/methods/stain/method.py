@@ -233,7 +233,7 @@ def _stain_mask(
     seen = step(
         teaching.colours_seen, palette.colours, survey.light, published=published, nuclear=nuclear
     )
-    costs = step(score_colours, seen, model.stained, model.unstained, published=published)
+    costs = step(score_colours, seen, model.stained, model.unstained, weight=model.weight)
     graph = step(GraphCut, balanced, mu=settings.mu)
     return step(cut_stain, graph, palette, costs, strokes, context)
 

@@ -28,6 +28,8 @@ class StainModel:
         The colours on each side of the graph cut.
     cutoff : float
         The amount of stain from which a cell is positive.
+    weight : float
+        How much a pixel's own colour counts in the cut.
     skipped, kept : (N, TRAITS) array
         The traits of nuclei that were painted to be left out, and of those that count.
     """
@@ -36,6 +38,7 @@ class StainModel:
     unstained: Mixture
     dyes: Dyes
     cutoff: float
+    weight: float
     skipped: FloatArray = field(default_factory=_no_nuclei)
     kept: FloatArray = field(default_factory=_no_nuclei)
 
@@ -46,6 +49,7 @@ class StainModel:
             **{f"{side}.{k}": v for side, m in mixtures.items() for k, v in vars(m).items()},
             "dyes": np.array([self.dyes.stain, self.dyes.counterstain]),
             "cutoff": np.array([self.cutoff]),
+            "weight": np.array([self.weight]),
             "skipped": self.skipped,
             "kept": self.kept,
         }
@@ -70,6 +74,7 @@ class StainModel:
             mixture("unstained"),
             Dyes(*map(tuple, colours.tolist())),
             arrays["cutoff"].item(),
+            arrays["weight"].item(),
             arrays["skipped"].reshape(-1, TRAITS),
             arrays["kept"].reshape(-1, TRAITS),
         )

@@ -16,6 +16,9 @@ from cellwright.methods.stain.model import StainModel
 
 DAB, HAEMATOXYLIN = unit(np.array([[0.27, 0.57, 0.78], [0.70, 0.65, 0.29]]))
 _FAST_RED = unit(np.array([0.21, 0.85, 0.48]))
+# The default's mixtures meet, so their ratio is gentler than the paper's. It weighs more, lest
+# the same μ smooth small droplets away; but only up to the noise of a clean image, in grey levels.
+_FULL_WEIGHT, _CLEAN = 3.0, 8.0
 _SEARCH_RADII = (4, 8, 16, 32, 64)
 _NEIGHBOURS = np.indices((3, 3)).reshape(2, -1).T - 1
 
@@ -93,7 +96,7 @@ def first_guess(*, components: int, seed: int) -> StainModel:
         components=components,
         seed=seed,
     )
-    return StainModel(stained, unstained, dyes, cutoff=0.3)
+    return StainModel(stained, unstained, dyes, cutoff=0.3, weight=_FULL_WEIGHT)
 
 
 def learn_colours(
@@ -127,13 +130,20 @@ def learn_colours(
             stains, backgrounds, counterstains, dyes, components=components, seed=seed
         )
     cutoff = estimate.least_stain(dyes, smoothed[STAIN], smoothed[COUNTERSTAIN])
-    return StainModel(stained, unstained, dyes, cutoff)
+    weight = 1.0 if published else _weight(painted[BACKGROUND], smoothed[BACKGROUND])
+    return StainModel(stained, unstained, dyes, cutoff, weight)
 
 
 def colours_seen(colours: ByteArray, light: Light, *, published: bool, nuclear: bool) -> FloatArray:
     """Return balanced colours as the mixtures were taught them."""
     density = optical_density(colours) if published else light.density(colours, nuclear=nuclear)
     return transmitted(density)
+
+
+def _weight(painted: FloatArray, smoothed: FloatArray) -> float:
+    """Trust a pixel's own colour less, and its neighbours more, in a noisy image."""
+    noise = float(np.std(transmitted(painted) - transmitted(smoothed)))
+    return _FULL_WEIGHT * _CLEAN / max(noise, _CLEAN)
 
 
 def _as_painted(images: tuple[Swatches, ...], *values: int) -> FloatArray:
