@@ -37,7 +37,8 @@ def fit_implied_mixtures(
     )
 
     def draw(colours: FloatArray, share: float = 1.0) -> FloatArray:
-        return colours[(rng.random(int(share * _COUNT)) * len(colours)).astype(int)]
+        ranks = rng.random(int(share * _COUNT)) * len(colours)
+        return colours.take(ranks.astype(int), axis=0)
 
     def deepen(colours: FloatArray, least: float, most: float) -> FloatArray:
         density = optical_density(colours.round().astype(np.uint8))
