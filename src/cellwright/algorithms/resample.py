@@ -24,7 +24,7 @@ def resize_labels(labels: IntArray, cover: FloatArray, shape: tuple[int, int], /
     cover : (Y, X) array
         How much of each pixel that object covers, from 0 to 1. Outlines follow the level 1/2.
     """
-    covered = np.where(labels > 0, cover, 0).astype(np.float32)
+    covered = np.where(labels > 0, cover.clip(0), 0).astype(np.float32)
     return _resize_labels(np.ascontiguousarray(labels, np.int32), covered, *shape)
 
 

@@ -17,6 +17,9 @@ from cellwright.arrays import ByteArray, FloatArray, IntArray
 from cellwright.methods.stain.light import Light
 from cellwright.methods.stain.settings import Location
 
+# Simulated nuclei fade towards their edge, so the network takes in a fringe that people do not.
+_FRINGE = 0.12
+
 
 @cache
 def _weights(location: Location) -> Weights:
@@ -54,7 +57,9 @@ def find_nuclei(
     labels, cover, _ = find_on_grid(
         balanced, light, dyes, location=location, diameter=diameter, aspect=aspect
     )
-    return resize_labels(labels, cover, (balanced.shape[0], balanced.shape[1]))
+    nuclei = resize_labels(labels, cover - _FRINGE, (balanced.shape[0], balanced.shape[1]))
+    present = objects.shapes_of(nuclei).areas > 0  # A sliver may fall between coarser pixels.
+    return nuclei if present.all() else objects.keep(nuclei, present)
 
 
 def find_elliptic_nuclei(
