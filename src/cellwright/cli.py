@@ -62,8 +62,7 @@ def demo(method: Annotated[str, typer.Argument(help="The method to show.")] = "s
 
             results = run_demo(method)
             typer.echo(f"{obstacle}, so the sample was analysed without a window.")
-            shown = results.recipe.method
-            typer.echo(shown.headline(shown.summarise(results.objects)))
+            typer.echo(results.recipe.method.describe(results.objects))
             typer.echo(f"Report: {Path(str(results.report)).resolve()}")
         else:
             from cellwright.widgets.demo import show_demo

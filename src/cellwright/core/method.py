@@ -11,7 +11,7 @@ from cellwright.arrays import Array
 from cellwright.core.annotations import Annotations, Click
 from cellwright.core.context import Context
 from cellwright.core.image import Image
-from cellwright.core.result import Result, Summary
+from cellwright.core.result import Result, Summary, counted
 from cellwright.core.settings import Settings
 
 if TYPE_CHECKING:
@@ -133,6 +133,12 @@ class Method(ABC, Generic[SettingsT, ModelT, SurveyT]):
     @abstractmethod
     def plot(self, axes: "Axes", objects: pd.DataFrame, cutoffs: Mapping[str, float]) -> None:
         """Draw the distribution of the objects that count, along the axis of the cut-offs."""
+
+    def describe(self, objects: pd.DataFrame) -> str:
+        """Say in one line what a table adds up to, and how many of its objects do not count."""
+        counting = counted(objects)
+        line, excluded = self.headline(self.summarise(counting)), len(objects) - len(counting)
+        return f"{line}; {excluded:,} excluded" if excluded else line
 
     def cutoffs(self, model: ModelT, settings: SettingsT) -> dict[str, float]:  # noqa: ARG002
         """Return the cut-offs in force, by the name of the setting that moves each."""

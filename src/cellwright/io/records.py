@@ -7,7 +7,6 @@ from typing import Any, Self
 import pandas as pd
 
 from cellwright.core.method import AnyMethod
-from cellwright.core.result import counted
 
 TABLES = ("objects", "images", "regions")
 _KEYS = ("image", "scene", "t")
@@ -48,7 +47,7 @@ class Record:
 
     def headline(self, method: AnyMethod) -> str:
         """Say its result in one line."""
-        return method.headline(method.summarise(counted(self.tables["objects"])))
+        return method.describe(self.tables["objects"])
 
     def to_json(self) -> dict[str, Any]:
         """Return the record as plain lists and text."""

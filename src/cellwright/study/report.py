@@ -22,14 +22,14 @@ def write_report(path: Path, recipe: Recipe, records: Sequence[Record]) -> None:
     """Write the summary, the distribution, the overlays, the failures and the settings."""
     method, settings = recipe.method, recipe.settings
     done = [record for record in records if not record.reason]
-    objects = counted(joined(done, "objects")) if done else None
+    objects = joined(done, "objects") if done else None
     values = {**settings.model_dump(mode="json"), **recipe.cutoffs()}
     environment = jinja2.Environment(loader=jinja2.PackageLoader(__package__, "."), autoescape=True)
     environment.filters["cell"] = _cell
     page = environment.get_template("report.html.j2").render(
         method=method,
-        headline=None if objects is None else method.headline(method.summarise(objects)),
-        plot=None if objects is None else _plot(recipe, objects),
+        headline=None if objects is None else method.describe(objects),
+        plot=None if objects is None else _plot(recipe, counted(objects)),
         tables={
             "Images": joined(done, "images").drop(columns=["status", "reason"], errors="ignore"),
             "Regions": joined(done, "regions"),

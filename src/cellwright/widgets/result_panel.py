@@ -54,9 +54,7 @@ class ResultPanel(QWidget):
             return
         result = outcome.result
         self._objects = objects = outcome.objects
-        line = self._method.headline(result.summary)
-        if excluded := len(objects) - len(counted(objects)):
-            line += f"; {excluded:,} excluded"
+        line = self._method.describe(objects)
         if outcome.window:
             line = f"Preview of a part: {line}"
         elif outcome.recipe.is_first_guess:

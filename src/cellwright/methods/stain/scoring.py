@@ -115,4 +115,5 @@ def plot(axes: "Axes", objects: pd.DataFrame, limits: Mapping[str, float]) -> No
     axes.set(xlabel="Stain, optical density", xlim=edges[[0, -1]])
     # On a linear scale the narrow peak of negative cells would flatten all the rest.
     axes.set_yscale("function", functions=(lambda n: np.sqrt(np.abs(n)), np.square))
+    axes.locator_params("y", integer=True, nbins=4)
     axes.set(ylabel="Cells", ylim=(0, 1.05 * below.max(initial=1)))
