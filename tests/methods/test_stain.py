@@ -96,6 +96,11 @@ def test_no_nucleus_is_positive_without_its_own_stain(recipe, taught, tissue, wa
     assert image["percent_of_field_stained"] < 1
 
 
+def test_a_wash_on_lacy_tissue_makes_hardly_a_nucleus_positive():
+    specimen = samples.ki67(5, tissue=replace(NEGATIVE, holes=0.6), wash=0.5)
+    assert cellwright.run("stain", specimen.rgb).images["percent_positive"][0] < 2
+
+
 def test_a_wash_hides_no_positive_nucleus(recipe):
     specimen = samples.ki67(3, SHAPE, wash=0.4)
     assert lower_f1(cellwright.run(recipe, specimen.rgb).objects, specimen) > 0.93

@@ -116,6 +116,15 @@ def test_strokes_on_stroma_leave_its_like_out_of_other_images():
     assert results.images.loc[0, ["count", "percent_positive"]].tolist() == [24, 25]
 
 
+def test_teaching_hands_over_no_layers_of_its_examples(recipe, ki67):
+    strokes, shown = ki67.strokes.copy(), []
+    strokes[ki67.nuclei == 5] = 4
+    context = Context(on_layer=lambda name, _: shown.append(name))
+    example = Example(ki67.image(), Annotations(strokes))
+    assert len(pipeline.teach(recipe.method, [example], recipe.settings, context).model.skipped)
+    assert shown == []
+
+
 def test_a_preview_agrees_with_the_whole_inside_its_halo(recipe):
     example = Example(replace(samples.ki67(5, (700, 800)).image(), pixel_size=None), Annotations())
     whole = pipeline.analyse(recipe, example, Context()).objects

@@ -7,8 +7,8 @@ from cellwright.algorithms.labels import Shapes
 from cellwright.arrays import FloatArray, IntArray
 
 _BEARINGS = np.linspace(0, 2 * np.pi, 32, endpoint=False)
-_NEIGHBOURS = 7
-NEIGHBOURHOOD = 3.0
+_NEIGHBOURS = 25
+NEIGHBOURHOOD = 6.0
 """How far neighbours are sought, in typical diameters."""
 
 

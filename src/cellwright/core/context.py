@@ -14,6 +14,10 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 
+def ignore(*_news: object) -> None:
+    """Do nothing: the listener of a context that nobody watches."""
+
+
 @dataclass(frozen=True, eq=False)
 class Context:
     """The surroundings of a fit or a run.
@@ -30,8 +34,8 @@ class Context:
     seed: int = 0
     threads: int = os.cpu_count() or 1
     cancelled: threading.Event = field(default_factory=threading.Event)
-    on_progress: Callable[[str, float | None], None] = lambda _activity, _done: None
-    on_layer: Callable[[str, Array], None] = lambda _name, _layer: None
+    on_progress: Callable[[str, float | None], None] = ignore
+    on_layer: Callable[[str, Array], None] = ignore
 
     def checkpoint(self) -> None:
         """Stop here if the work was cancelled. Long loops call this."""

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from cellwright.core.context import Context
+from cellwright.core.context import Context, ignore
 from cellwright.core.method import AnyMethod, Example
 from cellwright.core.recipe import Recipe
 from cellwright.core.settings import Settings
@@ -137,7 +137,7 @@ def run_inputs(
     output: Path | None,
     overwrite: bool,
     context: Context,
-    on_record: Callable[[Recipe, Record], None] = lambda _recipe, _record: None,
+    on_record: Callable[[Recipe, Record], None] = ignore,
 ) -> Results:
     """Do the work of `run`."""
     check_distinct(inputs)

@@ -10,7 +10,7 @@ import pandas as pd
 
 from cellwright.arrays import IntArray
 from cellwright.core.annotations import Annotations
-from cellwright.core.context import Context
+from cellwright.core.context import Context, ignore
 from cellwright.core.method import Example
 from cellwright.core.recipe import Recipe
 from cellwright.core.result import Result
@@ -63,12 +63,12 @@ def run_batch(
     inputs: Sequence[Input],
     folder: OutputFolder | None,
     context: Context,
-    on_record: Callable[[Recipe, Record], None] = lambda _recipe, _record: None,
+    on_record: Callable[[Recipe, Record], None] = ignore,
 ) -> Results:
     """Analyse each input in turn and, given a folder, write the results as they come."""
     records: list[Record] = []
     layers: dict[tuple[str, str], Path | IntArray] = {}
-    quiet = replace(context, on_progress=Context().on_progress)
+    quiet = replace(context, on_progress=ignore)
     for index, each in enumerate(inputs):
         context.report(each.name, index / len(inputs))
         try:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from cellwright.core.annotations import Annotations, Region
-from cellwright.core.context import Context
+from cellwright.core.context import Context, ignore
 from cellwright.core.image import Image, Window, describe
 from cellwright.core.method import AnyMethod, Example, Model
 from cellwright.core.recipe import Recipe
@@ -26,7 +26,9 @@ def teach(
     """Fit a method to calibrated, annotated images; with none, make its first guess."""
     for example in examples:
         check(method, example)
-    return Recipe(method, settings, method.fit(examples, settings, context, earlier), (*examples,))
+    # A fit may run the method on its examples, whose layers are not those of the image on show.
+    model = method.fit(examples, settings, replace(context, on_layer=ignore), earlier)
+    return Recipe(method, settings, model, (*examples,))
 
 
 def adjust(recipe: Recipe, settings: Settings, context: Context) -> Recipe:
@@ -67,7 +69,7 @@ def preview(
         context.step(Annotations.crop, example.annotations, window),
     )
     # A layer alone would not say which part it covers.
-    return _run(recipe, block, survey, replace(context, on_layer=Context().on_layer)), window
+    return _run(recipe, block, survey, replace(context, on_layer=ignore)), window
 
 
 def check(method: AnyMethod, example: Example) -> None:

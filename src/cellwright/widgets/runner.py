@@ -11,7 +11,7 @@ from qtpy.QtCore import QCoreApplication, QObject, Qt, Signal
 
 from cellwright.arrays import Array
 from cellwright.core.cache import Cache
-from cellwright.core.context import Context
+from cellwright.core.context import Context, ignore
 from cellwright.errors import Cancelled, CellwrightError, first_line
 
 
@@ -25,7 +25,7 @@ class Job:
     work: Callable[[Context], Any]
     on_done: Callable[[Any], None]
     on_error: Callable[[CellwrightError], None]
-    on_layer: Callable[[str, Array], None] = lambda _name, _layer: None
+    on_layer: Callable[[str, Array], None] = ignore
     live: bool = True
     cancelled: threading.Event = field(default_factory=threading.Event)
 
