@@ -32,8 +32,12 @@ def main():
     for seed, group in enumerate(["control", "control", "treated", "treated"], 11):
         name = f"{group}_{seed % 2 + 1}"
         tissue = replace(TUMOUR, positive=0.45 if group == "control" else 0.15)
-        write(f"study/{name}", samples.ki67(seed, SHAPE, tissue=tissue))
-        sheet.append({"image": f"{name}.tif", "group": group})
+        specimen = samples.ki67(seed, SHAPE, tissue=tissue)
+        write(f"study/{name}", specimen)
+        share = len(set(specimen.nuclei[specimen.stained])) / specimen.nuclei.max()
+        sheet.append(
+            {"image": f"{name}.tif", "group": group, "true_percent_positive": round(100 * share, 1)}
+        )
     pd.DataFrame(sheet).sort_values("image").to_csv(FOLDER / "samples.csv", index=False)
     image, strokes, recipe = (
         FOLDER / f"ki67{end}" for end in (".tif", "_strokes.tif", ".cellwright")

@@ -3,6 +3,7 @@ import runpy
 import shutil
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 import cellwright
@@ -29,12 +30,11 @@ def test_the_commands_run(clone, cli, page):
         assert Path(cli(line).split(": ")[-1].strip()).exists()
 
 
-def test_the_python_example_tells_the_groups_apart(clone):
+def test_the_python_example_finds_the_true_percentages(clone):
     names = {}
     exec(*blocks("docs/commands.md", "python"), names)
-    assert names["results"].images["percent_positive"].tolist() == pytest.approx(
-        [45, 45, 15, 15], abs=10
-    )
+    truth = pd.read_csv("sample_data/samples.csv")["true_percent_positive"].tolist()
+    assert names["results"].images["percent_positive"].tolist() == pytest.approx(truth, abs=3)
 
 
 def test_the_settings_reference_is_current():

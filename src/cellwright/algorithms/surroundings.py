@@ -18,7 +18,8 @@ def surrounding_level(
     """Return, for each nucleus, the typical ``values[index]`` between it and its neighbours.
 
     Each nucleus takes an upper quantile on a ring around it, without other nuclei, so that gaps
-    in the tissue do not lower it. The median among its neighbours keeps a dark one from raising it.
+    in the tissue do not lower it. It then takes the upper quartile of that among its neighbours:
+    a few dark rings cannot raise this, and many that lie on glass cannot lower it.
     """
     if not len(shapes.areas):
         return np.empty(0)
@@ -34,7 +35,7 @@ def surrounding_level(
     _, nearest = KDTree(shapes.centroids).query(
         shapes.centroids, _NEIGHBOURS, distance_upper_bound=NEIGHBOURHOOD * diameter
     )
-    return np.nan_to_num(_quantile(np.append(own, np.nan)[nearest], 0.5))
+    return np.nan_to_num(_quantile(np.append(own, np.nan)[nearest], 0.75))
 
 
 def _quantile(rows: FloatArray, share: float) -> FloatArray:
