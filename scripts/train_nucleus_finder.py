@@ -14,11 +14,10 @@ from pathlib import Path
 import numpy as np
 import torch
 from PIL import Image
-from safetensors.numpy import save_file
 from scipy import ndimage as ndi
 from skimage.segmentation import expand_labels
-from torch import nn
 from torch.nn import functional
+from u_network import Network
 
 from cellwright.algorithms.dyes import WHITE, Dyes, optical_density
 from cellwright.algorithms.nucleus_finder import GRID_DIAMETER, features
@@ -131,35 +130,6 @@ def example(seed, *, nuclear):
     return np.concatenate([inputs, targets(truth.nuclei * (scale == 1))]).astype(np.float16)
 
 
-class Network(nn.Module):
-    """The trainable twin of `cellwright.algorithms.network.evaluate`."""
-
-    def __init__(self, fine=16, middle=32, coarse=48):
-        super().__init__()
-
-        def layer(inputs, outputs, size=3, stride=1):
-            convolution = nn.Conv2d(inputs, outputs, size, stride, 1, bias=False)
-            return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
-
-        self.fine1, self.fine2 = layer(3, fine, 4, 2), layer(fine, fine)
-        self.middle1, self.middle2 = layer(fine, middle, stride=2), layer(middle, middle)
-        self.coarse1 = layer(middle, coarse, stride=2)
-        self.coarse2, self.coarse3 = layer(coarse, coarse), layer(coarse, coarse)
-        self.up_middle, self.middle3 = nn.Conv2d(coarse, 4 * middle, 1), layer(middle, middle)
-        self.up_fine = nn.Conv2d(middle, 4 * fine, 1)
-        self.fine3, self.fine4 = layer(fine, fine), layer(fine, fine)
-        self.head = nn.Conv2d(fine, 4 * 4, 1)
-
-    def forward(self, inputs):
-        unfold = partial(functional.pixel_shuffle, upscale_factor=2)
-        fine = self.fine2(self.fine1(inputs))
-        middle = self.middle2(self.middle1(fine))
-        coarse = self.coarse3(self.coarse2(self.coarse1(middle)))
-        middle = self.middle3(middle + unfold(self.up_middle(coarse)))
-        fine = self.fine4(self.fine3(fine + unfold(self.up_fine(middle))))
-        return unfold(self.head(fine))
-
-
 def turn(batch, rng):
     """Mirror and transpose a batch at random, and its steps with it."""
     for axis, channel in ((2, 5), (3, 6)):
@@ -168,49 +138,22 @@ def turn(batch, rng):
             batch[:, channel] *= -1
     if rng.random() < 0.5:
         batch = batch.transpose(2, 3)[:, [0, 1, 2, 3, 4, 6, 5]]
-    return batch.contiguous(memory_format=torch.channels_last)
+    return batch
 
 
 def train(network, examples, steps):
-    rng = np.random.default_rng(0)
-    optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.05)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(
-        optimiser, 6e-3, total_steps=steps, pct_start=0.1
-    )
-    cross_entropy, running = functional.binary_cross_entropy_with_logits, 0.0
-    network.train().to(memory_format=torch.channels_last)
-    for index in range(1, steps + 1):
+    rng, cross_entropy = np.random.default_rng(0), functional.binary_cross_entropy_with_logits
+
+    def loss_of_a_batch():
         batch = turn(examples[rng.integers(len(examples), size=16)].float(), rng)
         guess, truth = network(batch[:, :3]), batch[:, 3:]
-        loss = (
+        return (
             6 * cross_entropy(guess[:, 0], truth[:, 0])
             + cross_entropy(guess[:, 1], truth[:, 1])
             + 2 * (truth[:, 1:2] ** 2 * (guess[:, 2:] - truth[:, 2:]).abs()).mean()
         )
-        optimiser.zero_grad()
-        loss.backward()
-        optimiser.step()
-        schedule.step()
-        running += loss.item() / 500
-        if index % 500 == 0:
-            print(f"step {index} of {steps}: loss {running:.4f}", flush=True)
-            running = 0.0
-    network.eval()
 
-
-def export(network, path):
-    """Fold the normalisations into the weights, and put the channels last."""
-    arrays = {}
-    for name, layer in network.named_children():
-        normalised = isinstance(layer, nn.Sequential)
-        fused = nn.utils.fuse_conv_bn_eval(*layer[:2]) if normalised else layer
-        weight, bias = fused.weight.detach(), fused.bias.detach()
-        if not normalised:  # torch unfolds (C, 2, 2); the package unfolds (2, 2, C).
-            order = torch.arange(len(bias)).reshape(-1, 4).T.ravel()
-            weight, bias = weight[order], bias[order]
-        arrays[f"{name}.weight"] = weight.permute(2, 3, 1, 0).contiguous().half().numpy()
-        arrays[f"{name}.bias"] = bias.half().numpy()
-    save_file(arrays, path)
+    network.learn(loss_of_a_batch, steps)
 
 
 def simulate(count, *, nuclear):
@@ -225,12 +168,12 @@ def main():
     parser.add_argument("--steps", type=int, default=32000)
     options = parser.parse_args()
     torch.manual_seed(0)
-    network = Network()
+    network = Network(2, inputs=3, outputs=4)
     # The second network starts from the first, and needs a fraction of the training.
     for name, share in (("nucleus", 1), ("around", 3)):
         examples = simulate(options.fields // share, nuclear=name == "nucleus")
         train(network, examples, options.steps // share)
-        export(network, WEIGHTS / f"{name}.safetensors")
+        network.export(WEIGHTS / f"{name}.safetensors")
 
 
 if __name__ == "__main__":

@@ -26,11 +26,14 @@ def _annotation(text: str) -> object:
     return typer.Option(help=f"{text} Repeat it to pair with the images in order.", metavar="FILE")
 
 
-Start = Annotated[str, typer.Argument(metavar="METHOD|RECIPE", help="stain, or a recipe file.")]
+Start = Annotated[
+    str, typer.Argument(metavar="METHOD|RECIPE", help="stain, membrane, or a recipe file.")
+]
 Strokes = Annotated[list[Path] | None, _annotation("A label image of strokes.")]
-Points = Annotated[list[Path] | None, _annotation("A table of clicks: y, x, class.")]
+Points = Annotated[list[Path] | None, _annotation("A table of clicks: [z,] y, x, class.")]
 Regions = Annotated[list[Path] | None, _annotation("GeoJSON, ImageJ ROIs or a label image.")]
 Labels = Annotated[list[Path] | None, _annotation("A label image of objects from another tool.")]
+Truth = Annotated[list[Path] | None, _annotation("A label image to compare the result with.")]
 Changes = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="NAME=VALUE", help="A setting, such as diameter=8um."),
@@ -108,6 +111,7 @@ def run(
     points: Points = None,
     regions: Regions = None,
     labels: Labels = None,
+    truth: Truth = None,
     changes: Changes = None,
     overwrite: Overwrite = False,
 ) -> None:
@@ -124,7 +128,7 @@ def run(
             typer.echo(f"{record.stem}: {line}", err=bool(record.reason))
 
         marks = {"strokes": strokes, "points": points, "regions": regions, "labels": labels}
-        settings, inputs = _settings(changes), gather(images, marks, output)
+        settings, inputs = _settings(changes), gather(images, {**marks, "truth": truth}, output)
         results = run_inputs(start, inputs, settings, output, overwrite, Context(), announce)
         if results.recipe.is_first_guess:
             typer.echo("Nothing was taught, so this is the first guess. Check its overlays.")

@@ -6,6 +6,15 @@ contributions:
     - id: napari-cellwright.stain
       title: Stain per cell
       python_name: cellwright.widgets.stain:StainWidget
+    - id: napari-cellwright.membrane
+      title: Cells from membranes
+      python_name: cellwright.widgets.membrane:MembraneWidget
+    - id: napari-cellwright.embryo
+      title: Open the embryo sample
+      python_name: cellwright.widgets.samples:embryo
+    - id: napari-cellwright.epithelium
+      title: Open the epithelium sample
+      python_name: cellwright.widgets.samples:epithelium
     - id: napari-cellwright.ki67
       title: Open the Ki-67 sample
       python_name: cellwright.widgets.samples:ki67
@@ -15,6 +24,8 @@ contributions:
   widgets:
     - command: napari-cellwright.stain
       display_name: Stain per cell
+    - command: napari-cellwright.membrane
+      display_name: Cells from membranes
   sample_data:
     - command: napari-cellwright.ki67
       key: ki67
@@ -22,8 +33,16 @@ contributions:
     - command: napari-cellwright.oil_red_o
       key: oil_red_o
       display_name: Oil Red O in cultured cells (simulated)
+    - command: napari-cellwright.embryo
+      key: embryo
+      display_name: Membranes of an embryo, 3D (simulated)
+    - command: napari-cellwright.epithelium
+      key: epithelium
+      display_name: Junctions of an epithelium (simulated)
   menus:
     napari/layers/segment:
       - command: napari-cellwright.stain
+      - command: napari-cellwright.membrane
     napari/layers/measure:
       - command: napari-cellwright.stain
+      - command: napari-cellwright.membrane

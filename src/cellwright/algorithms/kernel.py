@@ -6,6 +6,7 @@ from typing import TypeVar, cast
 import numba
 
 Function = TypeVar("Function", bound=Callable[..., object])
+_OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"contract", "reassoc", "arcp"}}
 
 
 def kernel(function: Function) -> Function:
@@ -14,7 +15,9 @@ def kernel(function: Function) -> Function:
     Kernels are never ``parallel``: numba's fallback threading layer aborts the process when
     two threads enter it. NaN and infinity keep their meaning; sums may be reordered.
     """
-    compile_ = numba.njit(
-        cache=True, nogil=True, error_model="numpy", fastmath={"contract", "reassoc", "arcp"}
-    )
-    return cast(Function, compile_(function))
+    return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
+
+
+def inline(function: Function) -> Function:
+    """Compile a helper into the kernels that call it, so that their loops can be vectorised."""
+    return cast(Function, numba.njit(forceinline=True, **_OPTIONS)(function))

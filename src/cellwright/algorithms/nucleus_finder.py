@@ -38,7 +38,7 @@ def features(density: FloatArray, dyes: Dyes, /) -> FloatArray:
 
 
 def find(
-    density: FloatArray, dyes: Dyes, weights: network.Weights, /
+    density: FloatArray, dyes: Dyes, weights: network.Weights, /, *, threads: int = 1
 ) -> tuple[IntArray, FloatArray, FloatArray]:
     """Find the nuclei in optical densities on the working grid.
 
@@ -51,7 +51,7 @@ def find(
     certainty : (N,) array
         From 0 to 1, for each nucleus.
     """
-    predicted = network.evaluate(weights, features(density, dyes))
+    predicted = network.evaluate(weights, features(density, dyes), threads=threads)
     centre, cover = ((1 + np.tanh(predicted[..., channel] / 2)) / 2 for channel in (0, 1))
     peaks, certainty = _peaks(gaussian(centre, 1.0), _LEAST_PEAK, 2)
     cores = _follow(predicted, cover, tessellate(peaks, reach=0.25 * GRID_DIAMETER))

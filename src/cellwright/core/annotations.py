@@ -8,16 +8,23 @@ import shapely
 from shapely import affinity
 from shapely.geometry.base import BaseGeometry
 
-from cellwright.arrays import BoolArray, FloatArray, IntArray
+from cellwright.arrays import Array, BoolArray, FloatArray, IntArray
 from cellwright.core.image import Window, slices
+
+LABEL_IMAGES = ("strokes", "labels", "locked", "truth")
+"""The kinds of annotation that are arrays of the image's shape."""
 
 
 @dataclass(frozen=True)
 class Click:
-    """A point in array coordinates, and what it says about the object there."""
+    """A point in array coordinates, and what it says about the object there.
+
+    With a `partner`, it says that about the objects at both points, such as that they are one.
+    """
 
     position: tuple[float, ...]
     kind: str
+    partner: tuple[float, ...] | None = None
 
     @property
     def pixel(self) -> tuple[int, ...]:
@@ -25,8 +32,18 @@ class Click:
         return tuple(int(np.floor(coordinate + 0.5)) for coordinate in self.position)
 
     def lies_in(self, shape: tuple[int, ...]) -> bool:
-        """Say whether an image of this shape has that pixel."""
-        return all(0 <= index < size for index, size in zip(self.pixel, shape, strict=True))
+        """Say whether an image of this shape has that pixel, and its partner's."""
+        pixels = np.array([self.pixel, self.other_end().pixel])
+        return bool(((pixels >= 0) & (pixels < shape)).all())
+
+    def other_end(self) -> Self:
+        """Return the click as seen from its partner, if it has one."""
+        return replace(self, position=self.partner, partner=self.position) if self.partner else self
+
+    def moved(self, offset: Array) -> Self:
+        """Return the click in other coordinates."""
+        partner = self.partner and tuple((self.partner + offset).tolist())
+        return replace(self, position=tuple((self.position + offset).tolist()), partner=partner)
 
 
 @dataclass(frozen=True)
@@ -61,17 +78,27 @@ class Annotations:
     regions : tuple of Region
     labels : label image, optional
         Objects from another tool.
+    locked : label image, optional
+        Objects that are right, and must stay as they are.
+    truth : label image, optional
+        Objects to compare the result with.
     """
 
     strokes: IntArray | None = None
     clicks: tuple[Click, ...] = ()
     regions: tuple[Region, ...] = ()
     labels: IntArray | None = None
+    locked: IntArray | None = None
+    truth: IntArray | None = None
 
     def given(self) -> dict[str, Any]:
         """Return the kinds of annotation that are present, by name."""
         values = {field.name: getattr(self, field.name) for field in fields(self)}
         return {name: value for name, value in values.items() if value is not None and len(value)}
+
+    def label_images(self) -> dict[str, Any]:
+        """Return the label images that are present, by name."""
+        return {name: array for name, array in self.given().items() if name in LABEL_IMAGES}
 
     def __bool__(self) -> bool:
         return bool(self.given())
@@ -93,11 +120,10 @@ class Annotations:
     def crop(self, window: Window) -> Self:
         """Return the annotations of a part of the image, in that part's coordinates."""
         origin, stop = np.transpose(window)
-        moved = (Click(tuple((c.position - origin).tolist()), c.kind) for c in self.clicks)
+        moved = (click.moved(-origin) for click in self.clicks)
         return replace(
             self,
-            strokes=None if self.strokes is None else self.strokes[slices(window)],
-            labels=None if self.labels is None else self.labels[slices(window)],
+            **{name: array[slices(window)] for name, array in self.label_images().items()},
             clicks=tuple(click for click in moved if click.lies_in(tuple(stop - origin))),
             regions=tuple(
                 replace(

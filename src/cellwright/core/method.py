@@ -44,21 +44,23 @@ class Example:
 class Mark:
     """A kind of stroke or click: its name, its colour, and when to use it.
 
-    The widget asks for each `essential` one in turn. One without a title gets no button.
+    The widget asks for each `essential` one in turn. One without a title gets no button. A click
+    that is `paired` has a partner.
     """
 
     title: str
     colour: str
     advice: str
     essential: bool = False
+    paired: bool = False
 
 
 @dataclass(frozen=True)
 class Layer:
-    """A label image that a method writes, and how it is shown."""
+    """A label image that a method writes. Without a colour, each object is shown in its own."""
 
     title: str
-    colour: str
+    colour: str | None
     outlined: bool = True
 
 
@@ -79,9 +81,17 @@ class Method(ABC, Generic[SettingsT, ModelT, SurveyT]):
     model_type: type[ModelT]
     dimensions: ClassVar[tuple[int, ...]]
     """The numbers of spatial axes that it takes."""
+    fluorescent: ClassVar[bool] = False
+    """Whether it takes any number of channels, and not a picture in colour."""
+    previews: ClassVar[bool] = True
+    """Whether Live may show a part of a large image. Labels that must last cannot come from one."""
     strokes: ClassVar[Mapping[int, Mark]] = {}
     """The values of a strokes image. Where none are listed, any value is allowed."""
     clicks: ClassVar[Mapping[str, Mark]] = {}
+    label_images: ClassVar[tuple[str, ...]] = ("strokes", "labels")
+    """The kinds of annotation among `annotations.LABEL_IMAGES` that it takes."""
+    tables: ClassVar[tuple[str, ...]] = ()
+    """The names of the tables that it writes besides that of its objects."""
     layers: ClassVar[Mapping[str, Layer]]
     """From the bottom up, by the name of their folder in the output."""
     class_colours: ClassVar[Mapping[str, str]]
@@ -123,7 +133,7 @@ class Method(ABC, Generic[SettingsT, ModelT, SurveyT]):
         """Add up the objects that count, of an image or a region."""
 
     @abstractmethod
-    def headline(self, summary: Summary) -> str:
+    def headline(self, summary: Summary, /) -> str:
         """Say a summary in one line."""
 
     @abstractmethod

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 import pandas as pd
 
@@ -17,8 +18,8 @@ class Result:
     Attributes
     ----------
     objects : DataFrame
-        A row for each object: ``label`` (1 to N), its coordinates, ``excluded`` (empty, or the
-        reason), then the measurements.
+        A row for each object: ``label`` (rising, perhaps with gaps), its coordinates,
+        ``excluded`` (empty, or the reason), then the measurements.
     layers : mapping
         Label images by name. That called ``labels`` matches the table's ``label``.
     facts : mapping
@@ -27,6 +28,12 @@ class Result:
         What the objects that count add up to.
     regions : DataFrame
         The same for each region.
+    tables : mapping
+        The method's further tables, by name.
+    remark : str
+        What the user should know about this result, if anything.
+    details : object
+        What only the method's own widget reads. It is not saved.
     """
 
     objects: pd.DataFrame
@@ -34,6 +41,9 @@ class Result:
     facts: Mapping[str, float] = field(default_factory=dict)
     summary: Summary = field(default_factory=dict)
     regions: pd.DataFrame = field(default_factory=pd.DataFrame)
+    tables: Mapping[str, pd.DataFrame] = field(default_factory=dict)
+    remark: str = ""
+    details: Any = None
 
 
 def counted(objects: pd.DataFrame) -> pd.DataFrame:

@@ -72,6 +72,7 @@ def _image(value: object) -> Image:
 
 LengthSetting = Annotated[Length, _text(Length.parse), PlainSerializer(str)]
 ChannelsSetting = Annotated[tuple[str, ...], PlainValidator(_channels), PlainSerializer(",".join)]
+ChannelSetting = Annotated[str, _text(str.strip)]
 ImageSetting = Annotated[Image, PlainValidator(_image), PlainSerializer(lambda image: image.name)]
 
 

@@ -8,23 +8,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cellwright.core.annotations import Annotations, Click, Region
+from cellwright.core.annotations import LABEL_IMAGES, Annotations, Click, Region
 from cellwright.io import regions as region_files
 from cellwright.io.files import existing, write_text
 from cellwright.io.images import as_labels, read_labels, write_labels
 from cellwright.io.points import points_from_table, read_points, write_points
 
 FILES = {
-    "strokes": "strokes.ome.tif",
     "points": "points.csv",
     "regions": "regions.geojson",
-    "labels": "labels.ome.tif",
+    **{kind: f"{kind}.ome.tif" for kind in LABEL_IMAGES},
 }
 
 
-def load_annotations(
-    *, strokes: Any = None, points: Any = None, regions: Any = None, labels: Any = None
-) -> Annotations:
+def load_annotations(*, points: Any = None, regions: Any = None, **images: Any) -> Annotations:
     """Gather annotations, each from a file, or from an array or a table in memory."""
 
     def is_file(source: object) -> bool:
@@ -51,8 +48,8 @@ def load_annotations(
         areas = region_files.read_regions(existing(regions))
     elif regions is not None:
         areas = region_files.from_labels(label_image(regions, "The array of regions"))
-    painted = label_image(strokes, "The array of strokes")
-    return Annotations(painted, clicks, areas, label_image(labels, "The array of labels"))
+    arrays = {kind: label_image(source, f"The array of {kind}") for kind, source in images.items()}
+    return Annotations(clicks=clicks, regions=areas, **arrays)
 
 
 def read_annotations(folder: Path) -> Annotations:
@@ -63,9 +60,8 @@ def read_annotations(folder: Path) -> Annotations:
 
 def write_annotations(folder: Path, annotations: Annotations) -> None:
     """Write a file for each kind of annotation that is present."""
-    for kind, array in (("strokes", annotations.strokes), ("labels", annotations.labels)):
-        if array is not None:
-            write_labels(folder / FILES[kind], [array], None)
+    for kind, array in annotations.label_images().items():
+        write_labels(folder / FILES[kind], [array], None)
     if annotations.clicks:
         write_points(folder / FILES["points"], annotations.clicks)
     if annotations.regions:
@@ -76,7 +72,10 @@ def write_annotations(folder: Path, annotations: Annotations) -> None:
 
 def digest(annotations: Annotations) -> str:
     """Return a digest that is the same before annotations are written and after they are read."""
-    clicks = [(click.pixel, click.kind) for click in annotations.clicks]
+    clicks = [
+        (click.pixel, click.kind, click.other_end().pixel)[: 3 if click.partner else 2]
+        for click in annotations.clicks
+    ]
     regions = [
         (r.name, r.excluded, np.round(r.outline.bounds, 3).tolist(), round(r.outline.area, 1))
         for r in annotations.regions
@@ -84,4 +83,7 @@ def digest(annotations: Annotations) -> str:
     result = hashlib.sha256(repr((clicks, regions)).encode())
     for array in (annotations.strokes, annotations.labels):
         result.update(b"-" if array is None else np.ascontiguousarray(array, np.uint32).data)
+    for kind, array in (("locked", annotations.locked), ("truth", annotations.truth)):
+        if array is not None:
+            result.update(kind.encode() + np.ascontiguousarray(array, np.uint32).data)
     return result.hexdigest()

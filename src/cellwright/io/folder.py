@@ -36,7 +36,7 @@ class OutputFolder:
     def __init__(self, path: Path, recipe: Recipe, *, overwrite: bool) -> None:
         """Claim a folder for a recipe; with `overwrite`, clear out the results that it holds."""
         self.path = path
-        self._layers = recipe.method.layers
+        self._layers, self._tables = recipe.method.layers, (*TABLES, *recipe.method.tables)
         if path.exists() and not path.is_dir():
             raise UsageError(f"{path} is a file. Name a folder for the results.")
         # Folders get shared, so their recipe holds no pixels of the images that taught it.
@@ -88,7 +88,7 @@ class OutputFolder:
 
     def write_tables(self, records: Sequence[Record]) -> None:
         """Build the CSV files."""
-        for name in TABLES:
+        for name in self._tables:
             table, path = joined(records, name), self.path / f"{name}.csv"
             if len(table) or name != "regions":
                 write_table(path, table)
@@ -141,7 +141,7 @@ class OutputFolder:
 
     def _is_taken(self, manifest: Mapping[str, object]) -> bool:
         if not is_output_folder(self.path):
-            names = (RECIPE, REPORT, *(f"{name}.csv" for name in TABLES), *self._layers)
+            names = (RECIPE, REPORT, *(f"{name}.csv" for name in self._tables), *self._layers)
             return any((self.path / name).exists() for name in names)
         path = self.path / "records" / _MANIFEST
         with reading(path, "the list of an output folder"):
@@ -159,5 +159,5 @@ class OutputFolder:
             for name in self._layers:
                 self.layer_path(name, stem).unlink(missing_ok=True)
             path.unlink()
-        for name in (REPORT, *(f"{name}.csv" for name in TABLES)):
+        for name in (REPORT, *(f"{name}.csv" for name in self._tables)):
             (self.path / name).unlink(missing_ok=True)

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,7 @@ import PIL.Image
 import tifffile
 
 from cellwright.arrays import Array, IntArray
-from cellwright.core.axes import evident_axes, time_points
+from cellwright.core.axes import LETTERS, evident_axes, time_points
 from cellwright.core.image import Image, describe
 from cellwright.core.units import PixelSize, micrometres_in
 from cellwright.errors import InputError
@@ -70,6 +71,24 @@ def read_calibration(path: Path) -> PixelSize | None:
     """Return the pixel size of a file's first scene."""
     with reading(path, "an image"):
         return _pixel_size(_open(path), path, 0)
+
+
+def read_channel_names(path: Path) -> tuple[str, ...]:
+    """Return the names of the channels of a file's first scene, if it gives any."""
+    with reading(path, "an image"):
+        reader = _open(path)
+        named = [str(channel) for channel in reader.channel_names or ()]
+        return _channel_names(named, reader.dims.order, len(named))
+
+
+@lru_cache
+def named_axes(path: Path, shape: tuple[int, ...]) -> str | None:
+    """Return the axes that a TIFF file gives its array of this shape, if it names them all."""
+    if path.suffix.lower() not in TIFF_SUFFIXES or not path.is_file():
+        return None
+    with reading(path, "an image"), tifffile.TiffFile(path) as tiff:
+        series = tiff.series[0]
+        return series.axes if series.shape == shape and set(series.axes) <= set(LETTERS) else None
 
 
 def read_labels(path: Path) -> IntArray:

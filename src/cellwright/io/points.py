@@ -1,4 +1,4 @@
-"""Clicks, as a table of y, x and class."""
+"""Clicks, as a table of [z,] y, x and class; and of [z2,] y2, x2 for a partner."""
 
 import math
 import re
@@ -18,7 +18,8 @@ def read_points(path: Path) -> tuple[Click, ...]:
     """Read clicks from CSV or xlsx, in the order of the rows."""
     rows = read_rows(path, lambda names: bool(_axes(names)), "the columns y and x")
     axes = _axes({name for row in rows.values() for name in row}) or ("y", "x")
-    _check_decimal_marks([(n, row.get(a, "")) for n, row in rows.items() for a in axes], path)
+    columns = [*axes, *(f"{axis}2" for axis in axes)]
+    _check_decimal_marks([(n, row.get(c, "")) for n, row in rows.items() for c in columns], path)
     return tuple(_click(row, axes, f"Line {line} of {path.name}") for line, row in rows.items())
 
 
@@ -34,8 +35,15 @@ def points_from_table(table: pd.DataFrame) -> tuple[Click, ...]:
 def write_points(path: Path, clicks: Sequence[Click]) -> None:
     """Write clicks so that `read_points` reads them back."""
     axes = "zyx"[-len(clicks[0].position) :]
-    table = pd.DataFrame([click.position for click in clicks], columns=list(axes))
-    write_table(path, table.assign(**{"class": [click.kind for click in clicks]}))
+    rows = [
+        {
+            **dict(zip(axes, click.position, strict=True)),
+            "class": click.kind,
+            **{f"{axis}2": at for axis, at in zip(axes, click.partner or (), strict=False)},
+        }
+        for click in clicks
+    ]
+    write_table(path, pd.DataFrame(rows))
 
 
 def _axes(names: set[str]) -> tuple[str, ...]:
@@ -55,6 +63,13 @@ def _check_decimal_marks(cells: Sequence[tuple[int, str]], path: Path) -> None:
 
 
 def _click(row: Row, axes: Sequence[str], place: str) -> Click:
+    second = [f"{axis}2" for axis in axes]
+    paired = any(row.get(axis, "").lower() not in {"", "nan"} for axis in second)
+    partner = _position(row, second, place) if paired else None
+    return Click(_position(row, axes, place), row.get("class", "").lower(), partner)
+
+
+def _position(row: Row, axes: Sequence[str], place: str) -> tuple[float, ...]:
     position = []
     for axis in axes:
         text = row.get(axis, "")
@@ -64,4 +79,4 @@ def _click(row: Row, axes: Sequence[str], place: str) -> Click:
             position.append(math.nan)
         if not math.isfinite(position[-1]):
             raise InputError(f'{place} has "{text}" for {axis}. Give a number of pixels.')
-    return Click(tuple(position), row.get("class", "").lower())
+    return tuple(position)

@@ -109,10 +109,11 @@ def _pack(recipe: Recipe) -> tuple[dict[str, Any], dict[str, Array]]:
         marked = source.annotations
         return {
             "image": image(source.image),
-            "strokes": store(marked.strokes),
-            "clicks": [[click.position, click.kind] for click in marked.clicks],
+            **{kind: store(getattr(marked, kind)) for kind in recipe.method.label_images},
+            "clicks": [
+                [c.position, c.kind, c.partner][: 2 + bool(c.partner)] for c in marked.clicks
+            ],
             "regions": to_geojson(marked.regions),
-            "labels": store(marked.labels),
         }
 
     settings = recipe.settings.model_dump(mode="json")
@@ -136,11 +137,12 @@ def _unpack(
         )
 
     def example(entry: Any) -> Example:
-        strokes, labels = (
-            entry[k] and as_labels(arrays[entry[k]], k) for k in ("strokes", "labels")
+        painted = {k: entry[k] and as_labels(arrays[entry[k]], k) for k in method.label_images}
+        clicks = tuple(
+            Click(tuple(map(float, at)), str(kind), *(tuple(map(float, p)) for p in partner))
+            for at, kind, *partner in entry["clicks"]
         )
-        clicks = tuple(Click(tuple(map(float, at)), str(kind)) for at, kind in entry["clicks"])
-        marked = Annotations(strokes, clicks, from_geojson(entry["regions"]), labels)
+        marked = Annotations(clicks=clicks, regions=from_geojson(entry["regions"]), **painted)
         return Example(image(entry["image"]), marked)
 
     values = dict(document["settings"])

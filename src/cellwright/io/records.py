@@ -23,7 +23,7 @@ class Record:
     fingerprint : str
         Of its pixels; empty if it failed before they were read.
     tables : dict
-        Its rows of each of `TABLES`.
+        Its rows of each of `TABLES`, and of the method's own.
     overlay : str
         A JPEG picture of the result, in base64.
     """
@@ -47,7 +47,8 @@ class Record:
 
     def headline(self, method: AnyMethod) -> str:
         """Say its result in one line."""
-        return method.describe(self.tables["objects"])
+        remarks = self.tables["images"].get("remark", pd.Series()).dropna().unique()
+        return ". ".join([method.describe(self.tables["objects"]), *remarks])
 
     def to_json(self) -> dict[str, Any]:
         """Return the record as plain lists and text."""

@@ -1,9 +1,29 @@
 """Seeded synthetic specimens with their ground truth."""
 
-from cellwright.samples.specimen import Specimen
+from collections.abc import Callable, Mapping
+from functools import partial
+
+from cellwright.samples.membrane import Cells, crumb, embryo, epithelium
+from cellwright.samples.specimen import Sample, Specimen
 from cellwright.samples.stain import ki67, oil_red_o
 
-DEMOS = {"stain": ki67}
+DEMOS: Mapping[str, Callable[[], Sample]] = {"stain": ki67, "membrane": embryo}
 """The specimen with which each method is shown."""
 
-__all__ = ["DEMOS", "Specimen", "ki67", "oil_red_o"]
+WARM_UPS: Mapping[str, Callable[[], Sample]] = {
+    "stain": partial(ki67, shape=(160, 160)),
+    "membrane": crumb,
+}
+"""A small one for each method, that calls on all its kernels."""
+
+__all__ = [
+    "DEMOS",
+    "WARM_UPS",
+    "Cells",
+    "Sample",
+    "Specimen",
+    "embryo",
+    "epithelium",
+    "ki67",
+    "oil_red_o",
+]

@@ -64,6 +64,7 @@ def run(
     points: Any = None,
     regions: Any = None,
     labels: Any = None,
+    truth: Any = None,
     output: str | Path | None = None,
     overwrite: bool = False,
     **settings: Any,
@@ -71,11 +72,12 @@ def run(
     """Analyse images with a recipe, or with a method taught by the annotations given here.
 
     The parameters are those of `fit`, but `images` may name folders, and `output` is a folder.
+    `truth` is a label image for each image, to compare the result with.
     An image that fails raises a warning and is listed in ``failures``; if all do, the first
     reason is raised as an `InputError`.
     """
     marks = {"strokes": strokes, "points": points, "regions": regions, "labels": labels}
-    inputs = gather(images, marks, _path(output))
+    inputs = gather(images, {**marks, "truth": truth}, _path(output))
     results = run_inputs(method, inputs, settings, _path(output), overwrite, Context())
     if not (results.images["status"] == "ok").any():
         raise InputError(next(iter(results.failures.values())))

@@ -1,6 +1,7 @@
 """One recipe over many inputs. A bad input fails alone."""
 
 import hashlib
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -30,6 +31,8 @@ class Results:
 
     Attributes
     ----------
+    tables : dict
+        The method's further tables, such as ``contacts``, by name.
     failures : dict
         The reason for each image that could not be analysed.
     report : Path or None
@@ -39,6 +42,7 @@ class Results:
     objects: pd.DataFrame
     images: pd.DataFrame
     regions: pd.DataFrame
+    tables: dict[str, pd.DataFrame]
     failures: dict[str, str]
     recipe: Recipe
     report: Path | None
@@ -90,7 +94,8 @@ def run_batch(
     objects, images, regions = (joined(records, name) for name in ("objects", "images", "regions"))
     failures = {record.image: record.reason for record in records if record.reason}
     report, stems = folder.path / REPORT if folder else None, [record.stem for record in records]
-    return Results(objects, images, regions, failures, recipe, report, stems, layers)
+    tables = {name: joined(records, name) for name in recipe.method.tables}
+    return Results(objects, images, regions, tables, failures, recipe, report, stems, layers)
 
 
 def _scenes(each: Input, recipe: Recipe) -> list[Scene]:
@@ -135,13 +140,15 @@ def _run_scene(
 
 
 def _tables(image: str, scene: int | None, results: Sequence[Result]) -> dict[str, pd.DataFrame]:
-    parts: dict[str, list[pd.DataFrame]] = {"objects": [], "images": [], "regions": []}
+    parts: dict[str, list[pd.DataFrame]] = defaultdict(list)
     for time, result in enumerate(results):
         key = {"image": image, "scene": scene, "t": time if len(results) > 1 else None}
         key = {name: value for name, value in key.items() if value is not None}
         excluded = int((result.objects["excluded"] != "").sum())
         row = {"status": "ok", "reason": "", **result.summary, "excluded_count": excluded}
-        parts["images"].append(pd.DataFrame([{**key, **row, **result.facts}]))
-        parts["objects"].append(result.objects.assign(**key))
-        parts["regions"].append(result.regions.assign(**key))
+        remark = {"remark": result.remark} if result.remark else {}
+        parts["images"].append(pd.DataFrame([{**key, **row, **result.facts, **remark}]))
+        tables = {"objects": result.objects, "regions": result.regions, **result.tables}
+        for name, table in tables.items():
+            parts[name].append(table.assign(**key))
     return {name: pd.concat(tables, ignore_index=True) for name, tables in parts.items()}

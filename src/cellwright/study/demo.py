@@ -7,7 +7,7 @@ from cellwright.core.annotations import Annotations
 from cellwright.core.context import Context
 from cellwright.core.method import AnyMethod, Example
 from cellwright.methods import method_named
-from cellwright.samples import DEMOS
+from cellwright.samples import DEMOS, WARM_UPS
 from cellwright.study import pipeline
 from cellwright.study.api import run
 from cellwright.study.batch import Results
@@ -15,7 +15,7 @@ from cellwright.study.batch import Results
 
 def warm_up(method: AnyMethod) -> None:
     """Run a method on a small sample, so that its kernels are compiled before the first stroke."""
-    specimen, context = DEMOS[method.name](shape=(160, 160)), Context()
+    specimen, context = WARM_UPS[method.name](), Context()
     example = Example(specimen.image(), Annotations(specimen.strokes))
     recipe = pipeline.teach(method, [example], method.settings_type(), context)
     pipeline.analyse(recipe, example, context)

@@ -31,14 +31,14 @@ def overlay(method: AnyMethod, image: Image, result: Result) -> str:
 
     picture = _display(shrink(image.pixels))
     for name, layer in method.layers.items():
-        if not layer.outlined:
+        if layer.colour and not layer.outlined:
             picture[_outline(shrink(result.layers[name]))] = ImageColor.getrgb(layer.colour)
     colours = {name: ImageColor.getrgb(c) for name, c in method.class_colours.items()}
     palette = np.array([(0, 0, 0), *(colours[name] for name in method.classes(result.objects))])
     palette[1:][result.objects["excluded"] != ""] = ImageColor.getrgb(EXCLUDED_COLOUR)
     labels = shrink(result.layers["labels"])
     edge = _outline(labels)
-    picture[edge] = palette[labels[edge]]
+    picture[edge] = palette[result.objects["label"].searchsorted(labels[edge]) + 1]
     jpeg = io.BytesIO()
     PIL.Image.fromarray(picture).save(jpeg, "JPEG", quality=80, subsampling=0)
     return base64.b64encode(jpeg.getvalue()).decode()

@@ -80,8 +80,11 @@ def check(method: AnyMethod, example: Example) -> None:
             f'{image.name} is a stack of {image.shape[0]} planes; "{method.name}" needs a single '
             "plane. Project it or, if these are colours or time points, set axes."
         )
-    for name, array in (("strokes", marked.strokes), ("labels", marked.labels)):
-        if array is not None and array.shape != image.shape:
+    for kind, array in marked.label_images().items():
+        name = {"locked": "locked cells", "truth": "true labels"}.get(kind, kind)
+        if kind not in method.label_images:
+            raise InputError(f'"{method.name}" takes no {name}. Leave them out.')
+        if array.shape != image.shape:
             raise InputError(
                 f"The {name} have {describe(array.shape)} pixels and {image.name} has "
                 f"{describe(image.shape)}. Give the {name} that were made on this image."
@@ -96,12 +99,18 @@ def check(method: AnyMethod, example: Example) -> None:
         if click.kind not in method.clicks:
             raise InputError(
                 f'The point at ({place}) has the class "{click.kind}". '
-                f"Give each point one of the classes {', '.join(method.clicks)}."
+                f"Give each point one of the classes {', '.join(filter(None, method.clicks))}."
+            )
+        if method.clicks[click.kind].paired != (click.partner is not None):
+            raise InputError(
+                f'The point at ({place}) has the class "{click.kind}", which takes '
+                f"{'no' if click.partner else 'a'} second point, in the columns y2 and x2."
             )
         if len(click.position) != len(image.shape) or not click.lies_in(image.shape):
             raise InputError(
                 f"The point at ({place}) lies outside {image.name}, which has "
-                f"{describe(image.shape)} pixels. Give points in pixels, in columns y and x."
+                f"{describe(image.shape)} pixels. Give points in pixels, in columns "
+                f"{'z, ' * (len(image.shape) == 3)}y and x."
             )
 
 

@@ -1,5 +1,6 @@
 """The demonstration, in a window."""
 
+from importlib import import_module
 from typing import Any
 
 import napari
@@ -12,10 +13,9 @@ from cellwright.widgets.shell import MethodWidget
 
 def open_demo(viewer: Any, name: str) -> MethodWidget:
     """Add a method's sample, its strokes and its widget to a viewer."""
-    method = method_named(name)
     for data, properties, kind in layers_of(DEMOS[name](), name):
         getattr(viewer, f"add_{kind}")(data, **properties)
-    widget = MethodWidget(viewer, method)
+    widget: MethodWidget = import_module(f"{__package__}.{name}").WIDGET(viewer)
     viewer.window.add_dock_widget(widget, name=f"Cellwright: {name}")
     viewer.reset_view()
     return widget

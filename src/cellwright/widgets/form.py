@@ -85,8 +85,8 @@ class _Channels(QWidget):
 
     def offer(self, names: Sequence[str]) -> None:
         for place, picker in enumerate(self._pickers):
-            picker.offer([(name, name) for name in names])
-            picker.set_value(self._chosen[place] if self._chosen else names[place % len(names)])
+            picker.offer([(name, str(index)) for index, name in enumerate(names)])
+            picker.set_value(self._chosen[place] if self._chosen else str(place % len(names)))
 
     def value(self) -> Any:
         return self._chosen
@@ -97,6 +97,24 @@ class _Channels(QWidget):
     def _adopt(self) -> None:
         self.set_value(tuple(picker.value() for picker in self._pickers))
         self.edited.emit()
+
+
+class _Channel(Choice):
+    """A picker of one channel. One that a recipe names stays chosen, even if the image lacks it."""
+
+    def __init__(self, unset: str) -> None:
+        super().__init__()
+        self._unset = unset
+        self._names: Sequence[str] = ()
+
+    def offer_names(self, names: Sequence[str], chosen: str | None) -> None:
+        self._names, options = names, [(name, str(index)) for index, name in enumerate(names)]
+        own = [] if chosen is None or chosen in dict(options).values() else [(chosen, chosen)]
+        self.offer([(self._unset, None), *options, *own])
+        super().set_value(chosen)
+
+    def choose(self, chosen: str | None) -> None:
+        self.offer_names(self._names, chosen)
 
 
 class SettingsForm(QObject):
@@ -142,10 +160,12 @@ class SettingsForm(QObject):
         self._before_sample = {}
         self.offer_images(self._layers)
         for name, value in settings:
-            self.controls[name].set_value(value)
+            control = self.controls[name]
+            (control.choose if isinstance(control, _Channel) else control.set_value)(value)
 
     def suggest(self, values: Mapping[str, object]) -> None:
-        """Apply the settings of a sample, and take back those of the one before."""
+        """Apply the settings that suit an image, and take back those of the one before."""
+        values = {name: value for name, value in values.items() if name in self.controls}
         for name, value in self._before_sample.items():
             self.controls[name].set_value(value)
         self._before_sample = {name: self.controls[name].value() for name in values}
@@ -182,11 +202,15 @@ class SettingsForm(QObject):
                 self.sections[self._model.role(name).section].setRowVisible(control, bool(names))
                 if names:
                     control.offer(names)
+            elif isinstance(control, _Channel):
+                control.offer_names(names, control.value())
+                shown = bool(names or control.value())
+                self.sections[self._model.role(name).section].setRowVisible(control, shown)
 
     def _control(self, name: str) -> Any:
         role, kind = self._model.role(name), self._model.value_type(name)
         if role.slots:
-            return _Channels(role.slots)
+            return _Channel(role.unset) if kind is str else _Channels(role.slots)
         if role.choices or kind is Image:
             return Choice([(title, value) for value, title in role.choices.items()])
         return _Text(one_number=kind in {float, int, Length})

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from cellwright.core.annotations import Annotations
+from cellwright.core.annotations import LABEL_IMAGES, Annotations
 from cellwright.core.context import Context
 from cellwright.core.image import Image, Window
 from cellwright.core.method import AnyMethod, Example
@@ -37,7 +37,7 @@ class Page:
     def same_as(self, other: "Page | Example") -> bool:
         """Say whether nothing has changed. Arrays that are unchanged are the same objects."""
         mine, theirs = self.annotations, other.annotations
-        arrays = mine.strokes is theirs.strokes and mine.labels is theirs.labels
+        arrays = all(getattr(mine, kind) is getattr(theirs, kind) for kind in LABEL_IMAGES)
         marks = (mine.clicks, mine.regions) == (theirs.clicks, theirs.regions)
         return isinstance(other, Page) and self.source is other.source and arrays and marks
 
@@ -134,7 +134,10 @@ class Lesson:
         try:
             recipe, lacking = self.teach(context), ""
         except UntaughtError as error:
-            recipe, lacking = replace(self, pages=()).teach(context), str(error)
+            try:
+                recipe, lacking = replace(self, pages=()).teach(context), str(error)
+            except UntaughtError:
+                raise error from None
         if recipe.examples is None and self.method.teaching_part(page.annotations):
             lacking = (
                 "This recipe came without its examples, so marks correct this image and teach "

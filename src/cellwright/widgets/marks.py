@@ -1,35 +1,44 @@
 """Annotations as layers: making them, arming their tools, and reading them back."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import count
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import shapely
+from matplotlib import colormaps
 from napari.layers import Labels, Points, Shapes
-from napari.utils.colormaps import DirectLabelColormap
+from napari.utils.colormaps import CyclicLabelColormap, DirectLabelColormap
 
 from cellwright.arrays import FloatArray, IntArray
-from cellwright.core.annotations import Annotations, Click, Region
+from cellwright.core.annotations import LABEL_IMAGES, Annotations, Click, Region
 from cellwright.core.method import AnyMethod, Mark
+from cellwright.errors import InputError
 from cellwright.io.images import as_labels
 from cellwright.widgets.lesson import Outcome
 from cellwright.widgets.roles import Roles
-from cellwright.widgets.subject import Subject, finest
+from cellwright.widgets.subject import Subject
+from cellwright.widgets.axes import finest
 
 REGIONS = {
     False: Mark("Count region", "#80ffdb", "Click around an area to count it on its own."),
     True: Mark("Exclude region", "#ff6b6b", "Click around an area to leave it out."),
 }
-KINDS = {"strokes": Labels, "clicks": Points, "regions": Shapes, "labels": Labels}
+KINDS = {"clicks": Points, "regions": Shapes, **dict.fromkeys(LABEL_IMAGES, Labels)}
 """The kind of layer that holds each kind of annotation."""
 
-_TOOLS = {"strokes": "paint", "clicks": "add", "regions": "add_polygon"}
+_TOOLS = {"strokes": "paint", "clicks": "add", "regions": "add_polygon", "locked": "pan_zoom"}
+_LOCKED = "#ffe45e"
+_REACH = ["dz", "dy", "dx"]  # The features of a point that lead to its partner.
 
 
 def stroke_colours(method: AnyMethod) -> Any:
-    """Return the colormap of a method's strokes."""
+    """Return the colormap of a method's strokes. Where any value goes, 1 is grey."""
+    if not method.strokes:
+        hues = colormaps["hsv"](np.arange(254) * 0.382 % 1) * 0.6 + 0.4
+        return CyclicLabelColormap(colors=np.vstack([(0, 0, 0, 0), (0.6, 0.6, 0.6, 1), hues]))
     colours: dict[int | None, str] = {value: mark.colour for value, mark in method.strokes.items()}
     return DirectLabelColormap(color_dict={**colours, 0: "transparent", None: "white"})
 
@@ -50,7 +59,7 @@ class MarkLayers:
             layer.selected_data = set()
             layer.feature_defaults = {"class": kind}
             layer.current_face_color = self._method.clicks[kind].colour
-        else:
+        elif role == "regions":
             layer.selected_data = set()
             if "excluded" not in layer.features:
                 layer.features = layer.features.assign(excluded=np.zeros(len(layer.data), bool))
@@ -76,14 +85,26 @@ class MarkLayers:
 
     def read(self, subject: Subject) -> Annotations:
         """Return an image's annotations. Arrays that have not changed are the same objects."""
-        points, shapes = (self._roles.find(subject.key, role) for role in ("clicks", "regions"))
-        clicks = () if points is None else _clicks(subject, points)
+        shapes = self._roles.find(subject.key, "regions")
         return Annotations(
-            self._snapshot(subject, "strokes"),
-            tuple(click for click in clicks if click.lies_in(subject.shape)),
-            () if shapes is None else tuple(_regions(subject, shapes)),
-            self._snapshot(subject, "labels"),
+            clicks=self.clicks(subject),
+            regions=() if shapes is None else tuple(_regions(subject, shapes)),
+            **{role: self._snapshot(subject, role) for role in self._method.label_images},
         )
+
+    def clicks(self, subject: Subject) -> tuple[Click, ...]:
+        """Return the clicks that lie on an image: the user's own points, and then their answers."""
+        layers = (self._roles.find(subject.key, role) for role in ("clicks", "answers"))
+        clicks = (click for layer in layers if layer is not None for click in _clicks(subject, layer))
+        return tuple(click for click in clicks if click.lies_in(subject.shape))
+
+    def set_answers(self, subject: Subject, answers: Sequence[Click]) -> None:
+        """Replace the clicks that have partners."""
+        layer, filled = self._layer(subject, "answers"), self._points(subject, answers)
+        layer.data, layer.features = filled["data"], filled["features"]
+        layer.selected_data = set()
+        if answers:
+            layer.face_color = filled["face_color"]
 
     def pin_new_click(self, subject: Subject, outcome: Outcome) -> None:
         """If one click was made since a result was shown, let the method restate it."""
@@ -110,8 +131,9 @@ class MarkLayers:
     def restore(self, subject: Subject, saved: Annotations) -> None:
         """Add saved annotations to an image's own. A layer that this outdates is kept, hidden."""
         own = self.read(subject)
-        for role, value in own.joined(saved).given().items():
-            old, unchanged = self._roles.find(subject.key, role), own.given().get(role, ())
+        before, after = (_by_layer(each) for each in (own, own.joined(saved)))
+        for role, value in after.items():
+            old, unchanged = self._roles.find(subject.key, role), before.get(role, ())
             if not (
                 value == unchanged if isinstance(value, tuple) else np.array_equal(value, unchanged)
             ):
@@ -126,7 +148,7 @@ class MarkLayers:
     def _snapshot(self, subject: Subject, role: str) -> IntArray | None:
         layer, key = self._roles.find(subject.key, role), (subject.key, role)
         data = None if layer is None else np.asarray(finest(layer))
-        if data is None or not data.any():
+        if data is None or not (data.size and data.max()):
             self._snapshots.pop(key, None)
         elif key not in self._snapshots or not np.array_equal(data, self._snapshots[key]):
             self._snapshots[key] = as_labels(data.copy(), layer.name)
@@ -134,35 +156,31 @@ class MarkLayers:
 
     def _layer(self, subject: Subject, role: str) -> Any:
         if self._roles.find(subject.key, role) is None:
-            empty = np.zeros(subject.shape, np.uint8) if role == "strokes" else ()
+            empty = np.zeros(subject.shape, np.uint8) if role in LABEL_IMAGES else ()
             self._roles.add(self._make(subject, role, empty), subject.key, role)
         return self._roles.find(subject.key, role)
 
     def _make(self, subject: Subject, role: str, value: Any) -> Any:
+        subject = subject.plane() if role == "regions" else subject
         common = {"name": f"{subject.name} {role}", **subject.placement()}
-        ndim = len(subject.shape)
-        if role == "labels":
+        if role in {"labels", "truth"}:
             return Labels(value.copy(), visible=False, **common)
+        if role == "locked":
+            colours = CyclicLabelColormap(colors=[_LOCKED] * 2)
+            return Labels(value.astype(np.promote_types(value.dtype, np.uint16)), colormap=colours, opacity=0.3, **common)
         if role == "strokes":
             layer = Labels(
                 value.copy(), colormap=stroke_colours(self._method), opacity=0.9, **common
             )
             layer.brush_size = 6
             return layer
-        if role == "clicks":
-            return Points(
-                np.reshape([click.position for click in value], (-1, ndim)),
-                features={"class": np.array([click.kind for click in value], object)},
-                face_color=[self._method.clicks[click.kind].colour for click in value] or "white",
-                border_color="black",
-                symbol="diamond",
-                size=12,
-                **common,
-            )
+        if role in {"clicks", "answers"}:
+            style = {"border_color": "black", "symbol": "diamond", "size": 12 if role == "clicks" else 3}
+            return Points(**self._points(subject, value), **style, **common)
         parts = [(r, part) for r in value for part in _simple_parts(r.outline)]
         return Shapes(
             [np.array(part.exterior.coords)[:-1, ::-1] for _, part in parts] or None,
-            ndim=ndim,
+            ndim=2,
             shape_type="polygon",
             features={
                 "name": np.array([region.name for region, _ in parts], object),
@@ -176,12 +194,39 @@ class MarkLayers:
             **common,
         )
 
+    def _points(self, subject: Subject, clicks: Sequence[Click]) -> dict[str, Any]:
+        ndim = len(subject.shape)
+        places = np.reshape([click.position for click in clicks], (-1, ndim))
+        features = {"class": np.array([click.kind for click in clicks], object)}
+        if any(click.partner for click in clicks):
+            reach = [click.other_end().position for click in clicks] - places
+            features |= dict(zip(_REACH[-ndim:], reach.T, strict=True))
+        colours = [self._method.clicks[click.kind].colour for click in clicks]
+        return {"data": places, "features": features, "face_color": colours or "white"}
+
+
+def _by_layer(annotations: Annotations) -> dict[str, Any]:
+    """Return what is marked by the role of its layer. Answers stay apart from the user's points."""
+    answers = tuple(click for click in annotations.clicks if click.partner)
+    points = replace(annotations, clicks=tuple(c for c in annotations.clicks if not c.partner))
+    return points.given() | ({"answers": answers} if answers else {})
+
 
 def _clicks(subject: Subject, layer: Any) -> list[Click]:
     if not len(layer.data):
         return []
-    places = subject.pixels_of(layer, layer.data).tolist()
-    return [Click(tuple(p), str(k)) for p, k in zip(places, layer.features["class"], strict=True)]
+    if layer.ndim < len(subject.shape):
+        raise InputError(f"The points of {layer.name} have no z. Use a 3D Points layer for a stack.")
+    places = subject.pixels_of(layer, layer.data)
+    features = layer.features.reindex(columns=["class", *_REACH[-places.shape[1] :]])
+    partners = places + features.iloc[:, 1:].to_numpy(float)
+    return [
+        Click(tuple(place), str(kind), None if np.isnan(partner).any() else tuple(partner))
+        for place, kind, partner, point in zip(
+            places.tolist(), features["class"].fillna(""), partners.tolist(), layer.data, strict=True
+        )
+        if subject.shares_plane(layer, point)
+    ]
 
 
 def _regions(subject: Subject, layer: Any) -> Iterator[Region]:
@@ -194,7 +239,7 @@ def _regions(subject: Subject, layer: Any) -> Iterator[Region]:
             or not subject.shares_plane(layer, vertices[0])
         ):
             continue
-        corners = subject.pixels_of(layer, vertices)[:, :-3:-1]
+        corners = subject.plane().pixels_of(layer, vertices)[:, ::-1]
         outline = shapely.make_valid(
             shapely.Polygon(_ellipse(corners) if kind == "ellipse" else corners)
         )

@@ -1,6 +1,7 @@
 """The widget's controls and their layout, from top to bottom. What they do is in `shell`."""
 
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, ClassVar
 
 from qtpy.QtCore import QSize, Qt, QTimer
 from qtpy.QtWidgets import (
@@ -16,27 +17,35 @@ from qtpy.QtWidgets import (
 )
 from superqt import QCollapsible
 
-from cellwright.core.method import AnyMethod
+from cellwright.core.method import AnyMethod, Mark
+from cellwright.widgets.channels import OtherChannels
 from cellwright.widgets.form import Choice, SettingsForm
 from cellwright.widgets.result_panel import ResultPanel
 from cellwright.widgets.toolbox import Toolbox, message_label
 
 _OWN_LAYERS = {
     "strokes": ("Strokes from", "A Labels layer that holds strokes for this image."),
+    "clicks": ("Points from", "A Points layer of clicks or seeds for this image."),
     "regions": ("Regions from", "A Shapes layer. Only objects inside its shapes are counted."),
     "labels": ("Objects from", "A Labels layer from another tool, to measure instead."),
+    "truth": ("Compare with", "A Labels layer of true objects, to score the result against."),
 }
 
 
 class Panel(QWidget):
     """Input, Teach, Settings, Run, Result and the files, within 400 by 800 pixels."""
 
+    tools: ClassVar[Mapping[str, Mark]] = {}
+    """A widget's own tools, besides the method's strokes and clicks."""
+
     def __init__(self, method: AnyMethod) -> None:
         super().__init__()
+        taken = {"clicks", "regions", *method.label_images}
         self.image = Choice()
         self.form = SettingsForm(method.settings_type)
-        self.toolbox = Toolbox(method)
-        self.own_layers = {role: Choice() for role in _OWN_LAYERS}
+        self.toolbox = Toolbox(method, self.tools)
+        self.own_layers = {role: Choice() for role in _OWN_LAYERS if role in taken}
+        self.other_channels = OtherChannels()
         self.taught_on = QLabel()
         self.forget_button = _button("Only this one", "Teach on the chosen image alone.")
         self.live = QCheckBox("Live")
@@ -103,9 +112,12 @@ class Panel(QWidget):
     def _arrange(self) -> None:
         sections, extras = self.form.sections, QWidget()
         sections["input"].insertRow(0, "Image", self.image)
-        for role, (title, explanation) in _OWN_LAYERS.items():
-            self.own_layers[role].setToolTip(explanation)
-            sections["advanced"].addRow(title, self.own_layers[role])
+        sections["input"].insertRow(1, "Other channels", self.other_channels)
+        sections["input"].setRowVisible(self.other_channels, False)
+        for role, choice in self.own_layers.items():
+            title, explanation = _OWN_LAYERS[role]
+            choice.setToolTip(explanation)
+            sections["advanced"].addRow(title, choice)
         for form in sections.values():
             form.setContentsMargins(0, 0, 0, 0)
             form.setVerticalSpacing(3)

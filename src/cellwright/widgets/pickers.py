@@ -20,7 +20,8 @@ class Pickers:
 
     def __init__(self, viewer: Any, method: AnyMethod, panel: Panel, workspace: Workspace) -> None:
         self._viewer, self._panel, self._workspace = viewer, panel, workspace
-        self._model = method.settings_type
+        self._model, self._fluorescent = method.settings_type, method.fluorescent
+        panel.other_channels.ticked.connect(self._use_as_channel)
         self._subject: Subject | None = None
         for role, choice in panel.own_layers.items():
             choice.edited.connect(partial(self._use_own_layer, role))
@@ -45,12 +46,13 @@ class Pickers:
         """Offer an image's channels, and the layers that could annotate it."""
         roles = self._workspace.roles
         self._panel.form.offer_channels(subject.channels())
+        others, usable = self._panel.other_channels, self._fluorescent and bool(subject.alike)
+        others.offer(subject.alike, [layer for layer in subject.layers if layer != subject.layer])
+        self._panel.form.sections["input"].setRowVisible(others, usable)
         for role, choice in self._panel.own_layers.items():
             current = roles.find(subject.key, role)
-            usable = (
-                each for each in self._viewer.layers if roles.is_free(each) or each == current
-            )
-            options = [(each.name, each) for each in usable if isinstance(each, KINDS[role])]
+            free = (each for each in self._viewer.layers if roles.is_free(each) or each == current)
+            options = [(each.name, each) for each in free if isinstance(each, KINDS[role])]
             choice.offer([("none", None), *options])
             choice.set_value(current)
 
@@ -65,6 +67,11 @@ class Pickers:
                     layer.visible = False  # It would lie over the specimen.
         settings: Settings = self._model().changed(values)
         return settings
+
+    def _use_as_channel(self, layer: Any, wanted: bool) -> None:
+        if self._subject:
+            self._subject.use_as_channel(self._viewer, layer, wanted=wanted)
+            self._panel.form.edited.emit()
 
     def _use_own_layer(self, role: str) -> None:
         if self._subject:

@@ -1,6 +1,7 @@
 """The method's plot, with cut-offs that can be dragged."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,25 +17,16 @@ from cellwright.core.method import AnyMethod
 _GRIP = 8  # How near, in screen pixels, the mouse must be to take a line.
 
 
-class Plot(QWidget):
-    """Sends `moved` with a setting's name and value when its line is let go."""
+class Chart(QWidget):
+    """Axes in napari's colours."""
 
-    moved = Signal(str, float)
-
-    def __init__(self, method: AnyMethod) -> None:
+    def __init__(self) -> None:
         super().__init__()
-        self._method = method
         self.canvas: Any = FigureCanvasQTAgg(Figure((3.6, 1.4), dpi=80))  # type: ignore[no-untyped-call]
         self.axes: Any = self.canvas.figure.add_subplot()
-        self._lines: dict[str, Any] = {}
-        self._held: str | None = None
         self._ink = "white"
-        self.canvas.mpl_connect("button_press_event", self._take)
-        self.canvas.mpl_connect("motion_notify_event", self._drag)
-        self.canvas.mpl_connect("button_release_event", self._drop)
         self.canvas.mpl_connect("resize_event", self._keep_margins)
         self.canvas.setMinimumHeight(135)
-        self.setToolTip("Drag a line to move its cut-off.")
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.addWidget(self.canvas)
@@ -59,29 +51,49 @@ class Plot(QWidget):
             part.set_color(self._ink)
         self.canvas.draw_idle()
 
-    def draw(self, objects: pd.DataFrame | None, cutoffs: Mapping[str, float]) -> None:
-        """Plot the objects that count, or nothing."""
-        axes, fields = self.axes, self._method.settings_type.model_fields
+    def paint(self, painter: Callable[[Any], None] | None) -> None:
+        """Let a function draw on the emptied axes, or show none."""
+        axes = self.axes
         # Removing the artists is many times quicker than clearing the axes.
         for artist in (*axes.patches, *axes.lines, *axes.texts, *axes.collections):
             artist.remove()
-        axes.set_visible(objects is not None)
-        self._lines, self._held = {}, None
-        if objects is not None:
-            self._method.plot(axes, objects, cutoffs)
-            for name, value in cutoffs.items():
-                self._lines[name] = axes.axvline(
-                    value, color=self._ink, linewidth=1, linestyle="--"
-                )
-                title = str(fields[name].title).split()[0]
-                axes.annotate(
-                    title, (0.5, 1.02), xycoords=self._lines[name], ha="center", color=self._ink
-                )
+        axes.set_visible(painter is not None)
+        if painter:
+            painter(axes)
         self.canvas.draw_idle()
 
     def _keep_margins(self, _event: Any) -> None:
         width, height = np.maximum(self.canvas.figure.get_size_inches(), 1)
         self.canvas.figure.subplots_adjust(0.62 / width, 0.48 / height, 0.97, 1 - 0.22 / height)
+
+
+class Plot(Chart):
+    """Sends `moved` with a setting's name and value when its line is let go."""
+
+    moved = Signal(str, float)
+
+    def __init__(self, method: AnyMethod) -> None:
+        super().__init__()
+        self._method = method
+        self._lines: dict[str, Any] = {}
+        self._held: str | None = None
+        self.canvas.mpl_connect("button_press_event", self._take)
+        self.canvas.mpl_connect("motion_notify_event", self._drag)
+        self.canvas.mpl_connect("button_release_event", self._drop)
+
+    def draw(self, objects: pd.DataFrame | None, cutoffs: Mapping[str, float]) -> None:
+        """Plot the objects that count, or nothing."""
+        self._lines, self._held = {}, None
+        self.setToolTip("Drag a line to move its cut-off." if cutoffs else "")
+        self.paint(None if objects is None else partial(self._plot, objects, cutoffs))
+
+    def _plot(self, objects: pd.DataFrame, cutoffs: Mapping[str, float], axes: Any) -> None:
+        self._method.plot(axes, objects, cutoffs)
+        for name, value in cutoffs.items():
+            line = axes.axvline(value, color=self._ink, linewidth=1, linestyle="--")
+            title = str(self._method.settings_type.model_fields[name].title).split()[0]
+            axes.annotate(title, (0.5, 1.02), xycoords=line, ha="center", color=self._ink)
+            self._lines[name] = line
 
     def _take(self, event: Any) -> None:
         gaps = {

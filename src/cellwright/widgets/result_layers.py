@@ -3,8 +3,9 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from napari.layers import Labels, Points
-from napari.utils.colormaps import CyclicLabelColormap
+from napari.utils.colormaps import CyclicLabelColormap, DirectLabelColormap, label_colormap
 
 from cellwright.arrays import Array, FloatArray
 from cellwright.core.method import AnyMethod
@@ -13,33 +14,103 @@ from cellwright.widgets.roles import RESULT, Roles, hand_over
 from cellwright.widgets.subject import Subject
 
 _POINTS = "classes"
+_MOST_ROWS = 100_000
 Origin = tuple[int, ...] | None
 
 
+def show_place(viewer: Any, place: FloatArray) -> None:
+    """Move the sliders and the camera to a point, given by the world's last axes."""
+    dims = viewer.dims
+    point = np.append(dims.point[: dims.ndim - len(place)], place)
+    dims.point = tuple(point)
+    viewer.scene.camera.center = tuple(point[list(dims.displayed)])
+
+
 class ResultLayers:
-    """The layers that one method writes into one viewer."""
+    """The layers that one method writes into one viewer.
+
+    Where the labels are outlines of one colour, a point on each object carries its class.
+    """
 
     def __init__(self, viewer: Any, method: AnyMethod, roles: Roles) -> None:
         self._viewer, self._method, self._roles = viewer, method, roles
         self._order = [*method.layers, _POINTS]
-        self._image = ""
+        self._image, self._objects = "", pd.DataFrame()
+        self._shown: dict[str, tuple[Any, Array]] = {}
 
     def show(self, subject: Subject, outcome: Outcome) -> None:
-        """Show a result: its label images, and a point for each object."""
+        """Show a result."""
         objects, layers, self._image = outcome.objects, outcome.result.layers, subject.key
-        # napari takes a row's position for its label, so the background needs a row too.
-        rows = (
-            objects.set_index("label")
-            .astype(object)
-            .reindex(range(len(objects) + 1), fill_value="")
-        )
+        self._objects, rows = objects, objects.set_index("label").astype(object)
+        # napari's table takes a row's position for its label, so absent labels need rows too.
+        highest = rows.index.to_numpy().max(initial=0)
+        index = range(highest + 1) if highest < max(_MOST_ROWS, 2 * len(rows)) else [0, *rows.index]
+        features = rows.reindex(index, fill_value="").reset_index(names="index")
         for name, style in self._method.layers.items():
             layer = self.show_labels(subject, name, layers[name], outcome.origin)
             if style.outlined:
-                layer.features = rows.reset_index(names="index")
-        points = self._find(subject, _POINTS, None)
+                layer.features = features.copy()
+        if self._method.layers["labels"].colour:
+            self._show_points(subject, layers["labels"])
+
+    def show_labels(self, subject: Subject, name: str, labels: Array, origin: Origin = None) -> Any:
+        """Show one label image, as a copy, since the user may paint on it."""
+        layer, style = self._find(subject, name, origin), self._method.layers[name]
+        shown_in, shown = self._shown.get(name, (None, None))
+        if layer is not None and layer.unique_id == shown_in and labels is shown:
+            return layer
+        kind = np.uint16 if labels.itemsize <= 2 or labels.max(initial=0) < 1 << 16 else np.uint32
+        if layer is None:
+            if style.colour is None:
+                layer = Labels(labels.astype(kind), opacity=0.35)
+            else:
+                colours = CyclicLabelColormap(colors=[style.colour] * 2)
+                opacity = 0.8 if style.outlined else 0.45
+                layer = Labels(labels.astype(kind), colormap=colours, opacity=opacity)
+                layer.contour = int(style.outlined)
+            layer.events.paint.connect(hand_over)
+            self._add(layer, subject, name, style.title, origin)
+        elif (layer.data.shape, layer.data.dtype) == (labels.shape, kind):
+            # A new array would make napari lay out all sliders and layers anew.
+            np.copyto(layer.data, labels, "unsafe")
+            layer.refresh(extent=False)
+        else:
+            layer.data = labels.astype(kind)
+        self._shown[name] = layer.unique_id, labels
+        return layer
+
+    def colour(self, colours: FloatArray | None) -> None:
+        """Give each object an RGBA colour or, with None, that of its label."""
+        points, labels = (self._roles.find(self._image, RESULT + n) for n in (_POINTS, "labels"))
+        if points is not None:
+            points.face_color = colours
+        elif labels is None or self._method.layers["labels"].colour:
+            return
+        elif colours is not None:
+            by_label = dict(zip(self._objects["label"].tolist(), colours, strict=True))
+            labels.colormap = DirectLabelColormap(color_dict={**by_label, None: "transparent"})
+        elif isinstance(labels.colormap, DirectLabelColormap):
+            labels.colormap = label_colormap(49)
+
+    def reveal(self, row: int) -> None:
+        """Centre the view on the object in a row of the table, and mark it."""
+        points, labels = (self._roles.find(self._image, RESULT + n) for n in (_POINTS, "labels"))
+        camera = self._viewer.scene.camera
+        if points is not None:
+            show_place(self._viewer, points.data_to_world(points.data[row]))
+            camera.zoom = max(camera.zoom, 25 / (points.size[row] * abs(points.scale[-1])))
+            self._viewer.layers.selection.active = points
+            points.selected_data = {row}
+        elif labels is not None:
+            centre = self._objects[list("zyx"[-labels.ndim :])].to_numpy(float)[row]
+            show_place(self._viewer, labels.data_to_world(centre.round()))
+            self._viewer.layers.selection.active = labels
+            labels.selected_label = int(self._objects["label"].iloc[row])
+
+    def _show_points(self, subject: Subject, labels: Array) -> None:
+        objects, points = self._objects, self._find(subject, _POINTS, None)
         if points is None:
-            width = np.sqrt(np.count_nonzero(layers["labels"]) / max(len(objects), 1))
+            width = np.sqrt(np.count_nonzero(labels) / max(len(objects), 1))
             points = Points(
                 ndim=len(subject.shape), size=max(round(width / 2.6), 3), border_color="black"
             )
@@ -49,34 +120,6 @@ class ResultLayers:
             points.selected_data = set()
             points.data = objects[list("zyx"[-len(subject.shape) :])].to_numpy(float, copy=True)
             points.features = objects.copy()
-
-    def show_labels(self, subject: Subject, name: str, labels: Array, origin: Origin = None) -> Any:
-        """Show one label image, as a copy, since the user may paint on it."""
-        data = labels.astype(np.uint16 if labels.max(initial=0) < 1 << 16 else np.uint32)
-        layer, style = self._find(subject, name, origin), self._method.layers[name]
-        if layer is None:
-            colours = CyclicLabelColormap(colors=[style.colour] * 2)
-            layer = Labels(data, colormap=colours, opacity=0.8 if style.outlined else 0.45)
-            layer.contour = int(style.outlined)
-            layer.events.paint.connect(hand_over)
-            self._add(layer, subject, name, style.title, origin)
-        elif not np.array_equal(layer.data, data):
-            layer.data = data
-        return layer
-
-    def colour(self, colours: FloatArray) -> None:
-        """Give each object's point an RGBA colour."""
-        if (points := self._roles.find(self._image, RESULT + _POINTS)) is not None:
-            points.face_color = colours
-
-    def reveal(self, row: int) -> None:
-        """Centre the view on the object in a row of the table, and mark it."""
-        if (points := self._roles.find(self._image, RESULT + _POINTS)) is not None:
-            camera = self._viewer.scene.camera
-            camera.center = tuple(points.data_to_world(points.data[row]))
-            camera.zoom = max(camera.zoom, 25 / (points.size[row] * abs(points.scale[-1])))
-            self._viewer.layers.selection.active = points
-            points.selected_data = {row}
 
     def _find(self, subject: Subject, name: str, origin: Origin) -> Any:
         layer = self._roles.find(subject.key, RESULT + name)

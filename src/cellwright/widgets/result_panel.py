@@ -12,13 +12,15 @@ from cellwright.core.method import EXCLUDED_COLOUR, AnyMethod
 from cellwright.core.result import counted
 from cellwright.widgets.form import Choice
 from cellwright.widgets.lesson import Outcome
-from cellwright.widgets.plot import Plot
+from cellwright.widgets.plot import Chart, Plot
 from cellwright.widgets.table import Table
 from cellwright.widgets.toolbox import message_label
 
+_OWN = "each its own"
+
 
 class ResultPanel(QWidget):
-    """Sends `recoloured` with an RGBA colour for each object."""
+    """Sends `recoloured` with an RGBA colour for each object, or None for its label's own."""
 
     recoloured = Signal(object)
 
@@ -28,7 +30,9 @@ class ResultPanel(QWidget):
         self.summary, self._scale = message_label(), message_label()
         self.summary.setStyleSheet("font-weight: bold")
         self.plot, self.table, self.regions = Plot(method), Table(), Table()
-        self.colour_by = Choice([("class", None)])
+        own = [("label", _OWN)] * (method.layers["labels"].colour is None)
+        self._colourings = [*own, ("class", None)]
+        self.colour_by = Choice(self._colourings)
         self.colour_by.edited.connect(self._recolour)
         self.tabs, colours, layout = QTabWidget(), QFormLayout(), QVBoxLayout(self)
         for title, page in (("Plot", self.plot), ("Table", self.table), ("Regions", self.regions)):
@@ -41,6 +45,15 @@ class ResultPanel(QWidget):
         layout.addWidget(self.tabs, 1)
         layout.addLayout(colours)
         self.present(None)
+
+    def add_chart(self, chart: Chart, title: str) -> None:
+        """Add a tab for a method's own plot."""
+        self.tabs.addTab(chart, title)
+
+    def set_theme(self, name: str) -> None:
+        """Give the plots napari's colours."""
+        for chart in self.findChildren(Chart):
+            chart.set_theme(name)
 
     def present(self, outcome: Outcome | None) -> None:
         """Show a result, or that there is none."""
@@ -64,7 +77,8 @@ class ResultPanel(QWidget):
         self.table.fill(objects)
         self.regions.fill(result.regions)
         self.tabs.setTabVisible(2, not result.regions.empty)
-        self.colour_by.offer([("class", None), *((str(name), name) for name in objects)])
+        columns = [(str(name), name) for name in objects if name not in dict(self._colourings)]
+        self.colour_by.offer([*self._colourings, *columns])
         self._recolour()
 
     def _recolour(self) -> None:
@@ -72,7 +86,9 @@ class ResultPanel(QWidget):
         self._scale.hide()
         if objects.empty:
             return
-        if column is None:
+        if column == _OWN:
+            colours = None
+        elif column is None:
             named = {name: to_rgba(colour) for name, colour in self._method.class_colours.items()}
             colours = np.array([named[name] for name in self._method.classes(objects)])
             colours[objects["excluded"] != ""] = to_rgba(EXCLUDED_COLOUR)

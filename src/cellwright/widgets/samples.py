@@ -5,7 +5,7 @@ from typing import Any
 from cellwright import samples
 from cellwright.methods import method_named
 from cellwright.widgets.marks import stroke_colours
-from cellwright.widgets.subject import SAMPLE_SETTINGS
+from cellwright.widgets.subject import SAMPLE_SETTINGS, as_layer
 
 LayerData = tuple[Any, dict[str, Any], str]
 
@@ -20,14 +20,25 @@ def oil_red_o() -> list[LayerData]:
     return layers_of(samples.oil_red_o(), "stain")
 
 
-def layers_of(specimen: samples.Specimen, method: str) -> list[LayerData]:
-    """Return a specimen's image, its hidden ground truth, and its strokes."""
-    name, place = specimen.name, {"scale": (specimen.pixel_size,) * 2, "units": "um"}
-    image = {"name": name, "rgb": True, "metadata": {SAMPLE_SETTINGS: dict(specimen.settings)}}
-    strokes = {"name": f"{name} strokes", "colormap": stroke_colours(method_named(method))}
-    return [
-        (specimen.rgb, image | place, "image"),
-        (specimen.nuclei, {"name": f"{name} true nuclei", "visible": False} | place, "labels"),
-        (specimen.stained, {"name": f"{name} true stain", "visible": False} | place, "labels"),
-        (specimen.strokes, strokes | {"opacity": 0.9} | place, "labels"),
+def embryo() -> list[LayerData]:
+    """Return a stack of an embryo with labelled membranes."""
+    return layers_of(samples.embryo(), "membrane")
+
+
+def epithelium() -> list[LayerData]:
+    """Return an epithelium with labelled junctions."""
+    return layers_of(samples.epithelium(), "membrane")
+
+
+def layers_of(sample: samples.Sample, method: str) -> list[LayerData]:
+    """Return a sample's image, its hidden ground truth, and its strokes."""
+    image, colours = sample.image(), stroke_colours(method_named(method))
+    data, properties = as_layer(image, method_named(method))
+    properties["metadata"][SAMPLE_SETTINGS] = dict(sample.settings)
+    place = {"scale": image.spacing, "units": "um"}
+    truths = [
+        (truth, {"name": f"{image.name} true {name}", "visible": False} | place, "labels")
+        for name, truth in sample.truths().items()
     ]
+    strokes = {"name": f"{image.name} strokes", "colormap": colours, "opacity": 0.9}
+    return [(data, properties, "image"), *truths, (sample.strokes, strokes | place, "labels")]

@@ -4,14 +4,14 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 from qtpy.QtCore import QTimer
 
 from cellwright.arrays import Array
 from cellwright.core.context import Context
 from cellwright.core.image import Window
-from cellwright.core.method import AnyMethod
+from cellwright.core.method import Any, ClassVarMethod
 from cellwright.core.recipe import Recipe
 from cellwright.errors import CellwrightError, InputError, OccupiedError
 from cellwright.study.api import load_recipe, save_recipe
@@ -53,6 +53,9 @@ class MethodWidget(Panel):
         The result on show.
     """
 
+    follows_brush: ClassVar[bool] = True
+    """Whether Live updates while a stroke is still being painted."""
+
     def __init__(self, viewer: Any, method: AnyMethod) -> None:
         super().__init__(method)
         self._viewer, self._method = viewer, method
@@ -63,6 +66,7 @@ class MethodWidget(Panel):
         self._timer = QTimer(self, singleShot=True)
         self._subject: Subject | None = None
         self._asked: _Request | None = None
+        self._suggested: dict[str, object] | None = None
         self.outcome: Outcome | None = None
         self._connect()
         self._runner.warm_up(partial(warm_up, method))
@@ -137,10 +141,11 @@ class MethodWidget(Panel):
         changes = (watcher.layers_changed, watcher.pixels_changed, watcher.marked)
         for changed in (*changes, self.image.edited, self.form.edited, self.live.toggled):
             changed.connect(lambda *_: self._schedule())
-        watcher.dragged.connect(partial(self._schedule, _WHILE_PAINTING))
+        if self.follows_brush:
+            watcher.dragged.connect(partial(self._schedule, _WHILE_PAINTING))
         watcher.moved.connect(self._follow_view)
         watcher.selected.connect(self._check_tool)
-        watcher.themed.connect(lambda: results.plot.set_theme(self._viewer.theme))
+        watcher.themed.connect(lambda: results.set_theme(self._viewer.theme))
         self.toolbox.chosen.connect(self._arm)
         results.plot.moved.connect(self.form.set_value)
         results.table.picked.connect(layers.reveal)
@@ -156,7 +161,7 @@ class MethodWidget(Panel):
             button.clicked.connect(lambda _checked=False, action=action: action())
 
     def _wake(self) -> None:
-        self.results.plot.set_theme(self._viewer.theme)
+        self.results.set_theme(self._viewer.theme)
         self._list_layers()
         self._schedule()
 
@@ -205,9 +210,12 @@ class MethodWidget(Panel):
         if (previous and previous.key) != (subject and subject.key):
             self._present(None)
             self.toolbox.disarm()
-            self.form.suggest(subject.suggested_settings if subject else {})
+            self._suggested = None
             if subject:
                 self._workspace.focus(subject)
+        if (suggested := subject.suggested_settings() if subject else {}) != self._suggested:
+            self.form.suggest(suggested)
+            self._suggested = suggested
         if subject:
             self._pickers.list_for(subject)
             self._workspace.marks.name_regions(subject)
@@ -229,7 +237,8 @@ class MethodWidget(Panel):
             self._withdraw()
             self.toolbox.advice.setText(_NO_IMAGE)
             return
-        request = _Request(lesson, page, None if whole else subject.part_in_view())
+        in_part = self._method.previews and not whole
+        request = _Request(lesson, page, subject.part_in_view() if in_part else None)
         if not whole and self._asked and self._asked.answers(request):
             if self.status.text() == _STALE:
                 self.tell("")
@@ -274,7 +283,7 @@ class MethodWidget(Panel):
         if self._is_on_show(subject):
             self._layers.show(subject, outcome)
             self._present(outcome)
-            self.tell(outcome.lacking)
+            self.tell(outcome.lacking or outcome.result.remark)
             self.form.show_in_force(outcome.in_force(subject.source))
 
     def _present(self, outcome: Outcome | None) -> None:

@@ -11,3 +11,6 @@ class StainWidget(MethodWidget):
 
     def __init__(self, napari_viewer: Any) -> None:
         super().__init__(napari_viewer, method_named("stain"))
+
+
+WIDGET = StainWidget

@@ -1,54 +1,66 @@
 """The image that the widget works on: a layer, at one position of its sliders."""
 
+import copy
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from napari.layers import Image as ImageLayer
 
-from cellwright.arrays import FloatArray
+from cellwright.arrays import Array, FloatArray
 from cellwright.core.axes import time_points
 from cellwright.core.image import Image, Window, describe
+from cellwright.core.method import AnyMethod
 from cellwright.core.units import PixelSize, micrometres_in
 from cellwright.errors import InputError
-from cellwright.io.images import TIFF_SUFFIXES, check_colour_model, read_calibration
+from cellwright.io.images import TIFF_SUFFIXES, check_colour_model, read_calibration, read_channel_names
+from cellwright.widgets.axes import KNOWN_AXES, finest, name_axes
 
 SAMPLE_SETTINGS = "cellwright settings"
 """The key, in the metadata of a sample's layer, of the settings that suit it."""
+OTHER_CHANNELS = "cellwright channels"
+"""The key of the ids of all the layers that are an image's channels, in order."""
+CHANNEL_NAMES = "cellwright channel names"
 
 _PREVIEW_SIDE = 1536
 _PREVIEW_GRID = 256  # A small pan then asks for the same part, which is in the cache.
 
 
-def finest(layer: Any) -> Any:
-    """Return a layer's array. Of a pyramid, numpy would silently take the coarsest level."""
-    return layer.data[0] if layer.multiscale else layer.data
-
-
 @dataclass(frozen=True, eq=False)
 class Source:
-    """What the worker needs of a layer, so that it never touches the viewer."""
+    """What the worker needs of a layer, so that it never touches the viewer.
+
+    Where the channels are several layers, `data` is a list of their arrays.
+    """
 
     data: Any
     axes: str
     name: str
     pixel_size: PixelSize | None
     path: Path | None
+    channel_names: tuple[str, ...] = ()
 
     @cached_property
     def image(self) -> Image:
         """The image as the layer has it. Nothing is read."""
-        return Image(time_points(self.data, self.axes, self.name)[0], self.name, self.pixel_size)
+        data, axes = self.data, self.axes
+        if isinstance(data, list):
+            data, axes = np.stack(data), f"C{axes}"
+        frame = time_points(data, axes, self.name)[0]
+        return Image(frame, self.name, self.pixel_size, self.channel_names)
 
     def open_image(self) -> Image:
         """Return the image. napari drops a file's calibration, so that is read from the file."""
         if self.path is None or not self.path.is_file():
             return self.image
         check_colour_model(self.path)
-        if self.pixel_size is None and self.path.suffix.lower() in TIFF_SUFFIXES:
-            return replace(self.image, pixel_size=read_calibration(self.path))
-        return self.image
+        if self.path.suffix.lower() not in TIFF_SUFFIXES:
+            return self.image
+        image = replace(self.image, pixel_size=self.pixel_size or read_calibration(self.path))
+        names = read_channel_names(self.path) if "C" in self.axes else ()
+        return replace(image, channel_names=names) if len(names) == image.channel_count else image
 
 
 class Subject:
@@ -56,7 +68,7 @@ class Subject:
 
     def __init__(self, viewer: Any, layer: Any, axes: str | None, dimensions: int) -> None:
         self.layer = layer
-        self._axes = _name_axes(layer, axes, dimensions)
+        self._axes = name_axes(layer, axes, dimensions)
         self._space = [index for index, axis in enumerate(self._axes) if axis in "ZYX"]
         sliders, shape = layer.world_to_data(viewer.dims.point), finest(layer).shape
         self._fixed = {
@@ -67,31 +79,60 @@ class Subject:
         self.shape = tuple(shape[index] for index in self._space)
         self.key = " ".join(map(str, (layer.unique_id, *self._fixed.values())))
         self.is_sample = SAMPLE_SETTINGS in layer.metadata
-        self.suggested_settings = layer.metadata.get(SAMPLE_SETTINGS, {})
+        fitting = {
+            each.unique_id: each
+            for each in viewer.layers
+            if isinstance(each, ImageLayer) and finest(each).shape == shape and not {*self._axes} & {*"CS"}
+        }
+        self.alike = [each for each in fitting.values() if each != layer]
+        self.layers = [fitting[n] for n in layer.metadata.get(OTHER_CHANNELS, ()) if n in fitting]
+        self.layers = self.layers or [layer]
         self.name = layer.name + "".join(f" [{index}]" for index in self._fixed.values())
 
     @cached_property
     def source(self) -> Source:
         """The pixels and their calibration. It is the same object until the layer changes."""
-        data, path = finest(self.layer), self.layer.source.path and Path(self.layer.source.path)
-        if self._fixed:
-            data = data[tuple(self._fixed.get(i, slice(None)) for i in range(len(self._axes)))]
+        path = self.layer.source.path and Path(self.layer.source.path)
+        index = tuple(self._fixed.get(i, slice(None)) for i in range(len(self._axes)))
+        data = [finest(each)[index] if self._fixed else finest(each) for each in self.layers]
         units = [micrometres_in(str(self.layer.units[index])) for index in self._space]
         steps = np.abs(self.layer.scale[self._space]) * [unit or 0 for unit in units]
         return Source(
-            data,
+            data if data[1:] else data[0],
             self._axes.replace("T", ""),
             path.name if path and not self._fixed and path.stem == self.name else self.name,
             PixelSize(tuple(float(f"{step:.7g}") for step in steps)) if steps.all() else None,
             path or None,
+            tuple(each.name for each in self.layers) if data[1:] else self.layer.metadata.get(CHANNEL_NAMES, ()),
         )
+
+    def suggested_settings(self) -> dict[str, object]:
+        """Return the settings that suit a sample, and the anisotropy of a layer without units."""
+        suggested, steps = dict(self.layer.metadata.get(SAMPLE_SETTINGS, {})), self.layer.scale[self._space]
+        if len(steps) == 3 and steps[0] != steps[2] and not self.source.pixel_size:
+            suggested["z_ratio"] = float(f"{abs(steps[0] / steps[2]):.7g}")
+        return suggested
+
+    def use_as_channel(self, viewer: Any, layer: Any, *, wanted: bool) -> None:
+        """Add a layer to the image's channels, or take it out. They are in the viewer's order."""
+        kept = (each for each in viewer.layers if (wanted if each == layer else each in self.layers))
+        self.layer.metadata[OTHER_CHANNELS] = tuple(each.unique_id for each in kept)
+
+    def plane(self) -> "Subject":
+        """Return the image's XY plane, on which regions are drawn."""
+        flat = copy.copy(self)
+        flat._space, flat.shape = self._space[-2:], self.shape[-2:]
+        return flat
 
     def channels(self) -> list[str]:
         """Return the channels to choose from; none where napari already shows them as colours."""
+        if self.layers[1:]:
+            return [each.name for each in self.layers]
         counts = [
             n for axis, n in zip(self._axes, finest(self.layer).shape, strict=True) if axis == "C"
         ]
-        return [str(index) for index in range(sum(counts))]
+        names = self.layer.metadata.get(CHANNEL_NAMES)
+        return list(names or map(str, range(sum(counts))))
 
     def reread(self) -> None:
         """Drop what is known of the pixels."""
@@ -99,7 +140,8 @@ class Subject:
 
     def same_as(self, other: "Subject") -> bool:
         """Say whether both describe the same pixels of the same layer."""
-        return all(getattr(self, a) == getattr(other, a) for a in ("key", "name", "shape", "_axes"))
+        traits = ("key", "name", "shape", "_axes", "layers")
+        return all(getattr(self, trait) == getattr(other, trait) for trait in traits)
 
     def placement(self, origin: tuple[int, ...] | None = None) -> dict[str, Any]:
         """Return the properties that put a layer exactly on the image, from its pixel `origin`."""
@@ -124,7 +166,7 @@ class Subject:
 
     def shares_plane(self, layer: Any, point: FloatArray) -> bool:
         """Say whether another layer's point lies at this image's position of the sliders."""
-        if layer.ndim < self.layer.ndim:
+        if layer.ndim < self.layer.ndim or not self._fixed:
             return True
         position = self.layer.world_to_data(layer.data_to_world(point))
         return all(round(position[axis]) == index for axis, index in self._fixed.items())
@@ -161,17 +203,13 @@ class Subject:
         return layer.rotate[part], shear[part], layer.scale[self._space]
 
 
-def _name_axes(layer: Any, given: str | None, dimensions: int) -> str:
-    """Return a letter for each axis of a layer's array, with T for all that sliders choose."""
-    shape = finest(layer).shape
-    if given and len(given) != len(shape):
-        raise InputError(
-            f"{layer.name} has the shape {describe(shape)}, which does not fit axes={given}. "
-            "Give one letter for each axis."
-        )
-    if given:
-        return given.replace("Z", "T") if dimensions == 2 else given
-    if dimensions == 2 and not layer.rgb and len(shape) == 3 and shape[0] == 3:
-        return "CYX"
-    space = "ZYX"[-min(dimensions, layer.ndim) :]
-    return space.rjust(layer.ndim, "T") + ("S" if layer.rgb else "")
+def as_layer(image: Image, method: AnyMethod) -> tuple[Array, dict[str, Any]]:
+    """Return the data and the properties of a layer that shows an image."""
+    rgb = image.channel_count == 3 and not method.fluorescent
+    axes = "C" * (image.channel_count > 1 and not rgb) + "ZYX"[-len(image.shape) :]
+    data = np.moveaxis(image.pixels, 0, -1) if rgb else image.pixels[0 if axes[0] != "C" else ...]
+    metadata = {KNOWN_AXES: axes + "S" * rgb, CHANNEL_NAMES: image.channel_names}
+    properties = {"name": image.name, "rgb": rgb, "metadata": metadata}
+    if image.pixel_size:
+        properties |= {"scale": (1, *image.spacing)[-len(axes) :], "units": "um"}
+    return data, properties

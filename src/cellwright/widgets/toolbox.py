@@ -1,5 +1,6 @@
 """The Teach section: a named, coloured button for each kind of mark, and what to do next."""
 
+from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
@@ -25,8 +26,9 @@ class Toolbox(QWidget):
     """Sends `chosen` with the kind of annotation and the kind of mark."""
 
     chosen = Signal(str, object)
+    disarmed = Signal()
 
-    def __init__(self, method: AnyMethod) -> None:
+    def __init__(self, method: AnyMethod, own_tools: Mapping[str, Mark]) -> None:
         super().__init__()
         self._strokes = method.strokes
         self.buttons: dict[str, Any] = {}
@@ -36,6 +38,7 @@ class Toolbox(QWidget):
         grid.setContentsMargins(0, 0, 0, 0)
         grid.setSpacing(3)
         kinds: dict[str, Any] = {
+            "tools": own_tools,
             "strokes": method.strokes,
             "clicks": method.clicks,
             "regions": REGIONS,
@@ -44,7 +47,7 @@ class Toolbox(QWidget):
             (role, kind, m) for role, marks in kinds.items() for kind, m in marks.items() if m.title
         ]
         # The essential brushes come first, then the clicks, then what is needed now and then.
-        tools.sort(key=lambda tool: tool[0] != "clicks" and not tool[2].essential)
+        tools.sort(key=lambda tool: tool[0] not in {"tools", "clicks"} and not tool[2].essential)
         for index, (role, kind, mark) in enumerate(tools):
             button = self.buttons[mark.title] = _button(mark)
             button.clicked.connect(partial(self._choose, role, kind, mark))
@@ -52,9 +55,15 @@ class Toolbox(QWidget):
             grid.addWidget(button, *divmod(index, _COLUMNS))
         grid.addWidget(self.advice, grid.rowCount(), 0, 1, _COLUMNS)
 
+    def add_row(self, widget: Any) -> None:
+        """Put a method's own controls below the buttons."""
+        self.layout().addWidget(widget, self.layout().rowCount(), 0, 1, _COLUMNS)
+
     def advise(self, painted: set[int], *, loaded: bool) -> None:
         """Say what to do next, given the kinds of stroke that are painted."""
         missing = [m for value, m in self._strokes.items() if m.essential and value not in painted]
+        if not self._strokes and self._group.checkedButton():
+            return  # The armed tool's advice is still the next thing to do.
         if missing and not loaded:
             self.advice.setText(f"Next: press {missing[0].title}. {missing[0].advice}")
         else:
@@ -66,6 +75,7 @@ class Toolbox(QWidget):
         for button in self.buttons.values():
             button.setChecked(False)
         self._group.setExclusive(True)
+        self.disarmed.emit()
 
     def _choose(self, role: str, kind: object, mark: Mark, _checked: bool = False) -> None:
         self.chosen.emit(role, kind)

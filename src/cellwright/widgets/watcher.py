@@ -6,15 +6,15 @@ from typing import Any
 from napari.layers import Image
 from qtpy.QtCore import QObject, Signal
 
-from cellwright.widgets.marks import KINDS
+from cellwright.core.annotations import LABEL_IMAGES
 from cellwright.widgets.roles import Roles
 
 _PLACEMENT = ("scale", "translate", "rotate", "shear", "affine", "units")
 # Undo fires only set_data, and a stroke in progress only labels_update.
 _MARKING = {
-    "strokes": ("paint", "set_data"),
-    "labels": ("paint", "set_data"),
+    **dict.fromkeys(LABEL_IMAGES, ("paint", "set_data")),
     "clicks": ("data",),
+    "answers": ("data",),
     "regions": ("data", "features"),
 }
 
@@ -62,7 +62,7 @@ class Watcher(QObject):
             _, role = self._roles.of(layer) or (None, None)
             if isinstance(layer, Image):
                 yield from ((layer.events[name], self._on_pixels) for name in ("data", *_PLACEMENT))
-            elif role in KINDS:
+            elif role in _MARKING:
                 yield from ((layer.events[name], self._on_mark) for name in _MARKING[role])
             if role == "strokes":
                 yield layer.events.labels_update, self._on_drag

@@ -12,7 +12,7 @@ from cellwright.core.settings import Settings
 from cellwright.widgets.lesson import Lesson, Page
 from cellwright.widgets.marks import MarkLayers
 from cellwright.widgets.roles import Roles
-from cellwright.widgets.subject import Subject
+from cellwright.widgets.subject import Subject, as_layer
 
 
 class Workspace:
@@ -31,6 +31,7 @@ class Workspace:
         self._shelf: dict[str, Page | Example] = {}
         self._viewed: dict[str, Any] = {}
         self._set_aside: set[str] = set()
+        self._order: list[str] = []  # In which the images were first marked.
 
     def image_layers(self) -> list[Any]:
         """Return the viewer's images, from the bottom up."""
@@ -41,13 +42,14 @@ class Workspace:
         new = Subject(self._viewer, layer, axes, max(self._method.dimensions))
         if new.key not in self._subjects or not new.same_as(self._subjects[new.key]):
             self._subjects[new.key] = new
+        self._subjects[new.key].alike = new.alike
         self.marks.adopt_strokes(new)
         return self._subjects[new.key]
 
     def reread(self, layer: Any) -> None:
         """Drop what is known of a layer's pixels."""
         for subject in self._subjects.values():
-            if subject.layer == layer:
+            if layer in subject.layers:
                 subject.reread()
 
     def focus(self, subject: Subject) -> None:
@@ -69,15 +71,17 @@ class Workspace:
         }
         page = Page(chosen.source, self.marks.read(chosen)) if chosen else None
         # A sample is no part of the user's study: it neither teaches it nor learns from it.
-        shelved = list(self._shelf.values())
+        self._order += [key for key in self._open if key not in self._order]
+        shelved = dict(self._shelf)
         keys = [
             k for k in self._open if k not in self._set_aside and not self._subjects[k].is_sample
         ]
         if chosen and chosen.is_sample:
-            shelved = [each for each in shelved if isinstance(each, Example)]
+            shelved = {key: each for key, each in shelved.items() if isinstance(each, Example)}
             keys = [key for key in self._open if key == chosen.key]
-        pages = (self._open[key] for key in keys)
-        return Lesson(self._method, settings, self._loaded, (*shelved, *pages)), page
+        teaching = shelved | {key: self._open[key] for key in keys}
+        pages = tuple(teaching[key] for key in self._order if key in teaching)
+        return Lesson(self._method, settings, self._loaded, pages), page
 
     def forget(self, chosen: Subject | None) -> None:
         """Let only one image teach. Other open ones keep their layers, and teach when chosen."""
@@ -89,9 +93,11 @@ class Workspace:
         self._shelve_closed()
         self._loaded = recipe
         self._shelf = {f"example {n}": each for n, each in enumerate(recipe.examples or ())}
+        self._order = [*self._shelf, *(key for key in self._order if key not in self._shelf)]
         if not self.image_layers():
             for example in recipe.examples or ():
-                _add_image(self._viewer, example.image)
+                data, properties = as_layer(example.image, self._method)
+                self._viewer.add_image(data, **properties)
         for layer in self.image_layers():
             self._unshelve(self.subject(layer, recipe.settings.axes))
 
@@ -118,12 +124,7 @@ class Workspace:
             image = shelved.image if isinstance(shelved, Example) else shelved.source.image
             if image.same_pixels(subject.source.image):
                 del self._shelf[key]
+                order = (subject.key if each == key else each for each in self._order)
+                self._order = list(dict.fromkeys(order))
                 self.roles.move(key, subject.key)
                 self.marks.restore(subject, shelved.annotations)
-
-
-def _add_image(viewer: Any, image: Image) -> None:
-    rgb = image.channel_count == 3
-    data = np.moveaxis(image.pixels, 0, -1) if rgb else image.pixels.squeeze()
-    calibration = {"scale": image.spacing, "units": "um"} if image.pixel_size else {}
-    viewer.add_image(data, name=image.name, rgb=rgb, **calibration)

@@ -32,7 +32,7 @@ def given_diameter(image: Image, diameter: Length) -> float:
 
 
 def estimate_diameter(
-    image: Image, light: Light, dyes: Dyes, *, location: Location, aspect: float
+    image: Image, light: Light, dyes: Dyes, *, location: Location, aspect: float, threads: int
 ) -> float:
     """Try sizes from small to large, take that at which nuclei are surest, and measure them."""
     centre = _busiest(light, image.shape)
@@ -41,7 +41,7 @@ def estimate_diameter(
         """Return the diameters and certainties of the nuclei in a field around the centre."""
         field = correct_shading(image.crop(_around(centre, across * diameter, image.shape)), light)
         labels, cover, certainty = find_on_grid(
-            field, light, dyes, location=location, diameter=diameter, aspect=aspect
+            field, light, dyes, location=location, diameter=diameter, aspect=aspect, threads=threads
         )
         return shapes_of(labels * (cover > 0.5)).diameters * diameter / GRID_DIAMETER, certainty
 

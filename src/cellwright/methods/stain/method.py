@@ -93,7 +93,13 @@ class Stain(Method[StainSettings, StainModel, Survey]):
         else:
             dyes = model.dyes.rounded()
             diameter = context.step(
-                estimate_diameter, image, light, dyes, location=settings.location, aspect=aspect
+                estimate_diameter,
+                image,
+                light,
+                dyes,
+                location=settings.location,
+                aspect=aspect,
+                threads=context.threads,
             )
         if settings.reach:
             reach = settings.reach.in_pixels(image.pixel_size)
@@ -258,7 +264,13 @@ def _nuclei(
     else:
         dyes = model.dyes.rounded()
         nuclei = step(
-            finders.find_nuclei, balanced, light, dyes, location=settings.location, **size
+            finders.find_nuclei,
+            balanced,
+            light,
+            dyes,
+            location=settings.location,
+            threads=context.threads,
+            **size,
         )
     if not settings.nuclear and marked.labels is None:
         most = 0.1 if settings.published else 0.9

@@ -1,32 +1,21 @@
 """Where the nuclei are: by the network, as published, or as another tool found them."""
 
-from functools import cache
-from importlib.resources import files
 
 import numpy as np
-import safetensors.numpy
 
 from cellwright.algorithms import labels as objects
 from cellwright.algorithms import nucleus_finder
 from cellwright.algorithms.dyes import Dyes
 from cellwright.algorithms.elliptic import LUMINANCE, dark_elliptic_regions
-from cellwright.algorithms.network import Weights
 from cellwright.algorithms.nucleus_finder import GRID_DIAMETER
 from cellwright.algorithms.resample import resize_labels, resize_rgb
 from cellwright.arrays import ByteArray, FloatArray, IntArray
 from cellwright.methods.stain.light import Light
 from cellwright.methods.stain.settings import Location
+from cellwright.methods.weights import shipped
 
 # Simulated nuclei fade towards their edge, so the network takes in a fringe that people do not.
 _FRINGE = 0.12
-
-
-@cache
-def _weights(location: Location) -> Weights:
-    stored = (files(__package__) / "weights" / f"{location}.safetensors").read_bytes()
-    return {
-        name: array.astype(np.float32) for name, array in safetensors.numpy.load(stored).items()
-    }
 
 
 def find_on_grid(
@@ -37,11 +26,13 @@ def find_on_grid(
     location: Location,
     diameter: float,
     aspect: float,
+    threads: int,
 ) -> tuple[IntArray, FloatArray, FloatArray]:
     """Resample to the network's grid, and return what `nucleus_finder.find` does there."""
     height, width = np.multiply(balanced.shape[:2], (aspect, 1)) * GRID_DIAMETER / diameter
     small = resize_rgb(balanced, (max(round(height), 1), max(round(width), 1)))
-    return nucleus_finder.find(light.density(small, nuclear=True), dyes, _weights(location))
+    density, weights = light.density(small, nuclear=True), shipped("stain", location)
+    return nucleus_finder.find(density, dyes, weights, threads=threads)
 
 
 def find_nuclei(
@@ -52,10 +43,11 @@ def find_nuclei(
     location: Location,
     diameter: float,
     aspect: float,
+    threads: int,
 ) -> IntArray:
     """Find nuclei with the network, and outline them at full size."""
     labels, cover, _ = find_on_grid(
-        balanced, light, dyes, location=location, diameter=diameter, aspect=aspect
+        balanced, light, dyes, location=location, diameter=diameter, aspect=aspect, threads=threads
     )
     nuclei = resize_labels(labels, cover - _FRINGE, (balanced.shape[0], balanced.shape[1]))
     present = objects.shapes_of(nuclei).areas > 0  # A sliver may fall between coarser pixels.

@@ -1,0 +1,43 @@
+"""Sharing work among threads. The parts never depend on their number, so neither do results."""
+
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+import numpy as np
+
+from cellwright.arrays import Array
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+def spread(function: Callable[[T], R], items: Iterable[T], threads: int) -> list[R]:
+    """Map a function that releases the GIL over some items."""
+    items = list(items)
+    if min(threads, len(items)) < 2:
+        return [function(item) for item in items]
+    with ThreadPoolExecutor(threads) as pool:
+        return list(pool.map(function, items))
+
+
+def spans(length: int, longest: int) -> list[tuple[int, int]]:
+    """Cut a range into equal parts.
+
+    Examples
+    --------
+    >>> spans(10, 4)
+    [(0, 3), (3, 6), (6, 10)]
+    """
+    count = -(-length // max(longest, 1))
+    return [(length * n // count, length * (n + 1) // count) for n in range(count)]
+
+
+def slabs(shape: Sequence[int], voxels: int = 1 << 18) -> list[tuple[int, int]]:
+    """Cut the first axis into parts of about so many voxels."""
+    return spans(shape[0], voxels // int(np.prod(shape[1:])))
+
+
+def as_volume(array: Array, dtype: type | None = None) -> Array:
+    """Return a plane as a stack of one, so that one kernel serves 2D and 3D."""
+    return np.ascontiguousarray(array, dtype).reshape((1,) * (3 - array.ndim) + array.shape)

@@ -1,0 +1,5 @@
+"""Where is each cell of this volume? (Delibaltov et al., 2011)."""
+
+from cellwright.methods.membrane.method import Membrane
+
+METHOD = Membrane()

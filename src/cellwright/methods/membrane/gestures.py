@@ -1,0 +1,77 @@
+"""What one drag of the mouse means, given the cells on show.
+
+Strokes have no order, so a new one could contradict earlier marks. Here it overrules them.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from cellwright.arrays import IntArray
+from cellwright.core.annotations import Click
+from cellwright.methods.membrane.claims import firm_voxels
+from cellwright.methods.membrane.marks import DIFFERENT, OUTSIDE, SAME, Seeds
+from cellwright.methods.membrane.proof import Proof
+
+_ENDS = 0.25  # The share of a splitting stroke that stays at each end.
+_CLEARLY_NEARER = 1.5
+
+
+@dataclass(frozen=True, eq=False)
+class Amendment:
+    """New values for some painted voxels, and the answers that no longer hold."""
+
+    painted: Seeds
+    withdrawn: list[Click]
+
+
+def merge(proof: Proof, seeds: Seeds, clicks: tuple[Click, ...], value: int) -> Amendment:
+    """Give the value of a new stroke to the earlier ones in the cells that it crosses."""
+    cutup, under, new = proof.claims.cutup, proof.labels.take(seeds.voxels), seeds.values == value
+    cells, places = np.unique(under[new], return_inverse=True)
+    sizes = np.array([cutup.sizes[proof.table == cell].sum() for cell in cells])
+    crossed = np.unique(under[new][firm_voxels(cutup, places, sizes, seeds.values[new])])
+    crossed = np.setdiff1d(crossed, [0, *proof.locks.labels])
+    earlier = np.isin(under, crossed) & ~new
+
+    def contradicts(click: Click) -> bool:
+        ends = [proof.labels[end.pixel] for end in (click, click.other_end())]
+        return click.kind != SAME and bool(np.isin(ends, crossed).all())
+
+    painted = Seeds(seeds.voxels[earlier], np.full(np.count_nonzero(earlier), value))
+    return Amendment(painted, [click for click in clicks if contradicts(click)])
+
+
+def split(proof: Proof, seeds: Seeds, clicks: tuple[Click, ...], value: int) -> Amendment | None:
+    """Keep the two ends of a new stroke, as `value` and the next. Return None if it has none.
+
+    Earlier strokes in their cells side with the nearer end. An end in no cell marks the outside.
+    """
+    labels, spacing, new = proof.labels, proof.claims.cutup.scale.spacing, seeds.values == value
+    places = np.transpose(np.unravel_index(seeds.voxels, labels.shape)) * spacing
+    centred = places[new] - places[new].mean(axis=0)
+    variances, directions = np.linalg.eigh(centred.T @ centred)
+    if variances[-1] <= 2 * variances[-2]:
+        return None
+    along = centred @ directions[:, -1]
+    along = (along - along.min()) / np.ptp(along)
+    under, ends = labels.take(seeds.voxels), (along <= _ENDS, along >= 1 - _ENDS)
+    cells = [int(np.bincount(under[new][end]).argmax()) for end in ends]
+    names = [value + n if cell or not any(cells) else OUTSIDE for n, cell in enumerate(cells)]
+    centres = np.array([places[new][end].mean(axis=0) for end in ends])
+
+    def side(points: IntArray) -> IntArray:
+        first, second = np.linalg.norm(points[:, None] - centres, axis=2).T
+        return np.select([_CLEARLY_NEARER * first < second, _CLEARLY_NEARER * second < first], names)
+
+    def contradicts(click: Click) -> bool:
+        pixels = np.array([click.pixel, click.other_end().pixel])
+        within = cells[0] == cells[1] == labels[click.pixel] and click.kind != DIFFERENT
+        first, second = side(pixels * spacing)
+        return bool(within and (first != second or not first))
+
+    values = side(places) if cells[0] == cells[1] else np.where(under == cells[0], *names)
+    values[new] = np.select(ends, names)
+    changed = new | (np.isin(under, cells) & (under > 0))
+    painted = Seeds(seeds.voxels[changed], values[changed])
+    return Amendment(painted, [click for click in clicks if contradicts(click)])
