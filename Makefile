@@ -19,11 +19,14 @@ test: system .venv/installed-test
 	$(BIN)/npe2 validate src/cellwright/napari.yaml
 	$(SCREEN) $(BIN)/pytest
 
-bench: system .venv/installed-bench .peers/histomicstk/installed
+bench: system .venv/installed-bench .peers/histomicstk/installed .peers/elf/installed
 	$(SCREEN) $(BIN)/python benchmarks/stain_speed.py
 	$(BIN)/python benchmarks/kernels.py
 	$(BIN)/python benchmarks/stain_noise.py
 	$(BIN)/python benchmarks/stain_accuracy.py
+	$(SCREEN) $(BIN)/python benchmarks/membrane_speed.py
+	$(BIN)/python benchmarks/membrane_accuracy.py
+	$(BIN)/python benchmarks/membrane_teaching.py
 
 system:
 	@sh scripts/system_packages.sh xvfb xauth
@@ -44,4 +47,9 @@ $(BIN)/python:
 	$(PYTHON) -m venv $(@D)
 	$(@D)/bin/python -m pip install --quiet --prefer-binary -r $<
 	$(@D)/bin/python -m pip install --quiet --no-deps histomicstk==1.4.0
+	@touch $@
+
+.peers/elf/installed:
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/python -m pip install --quiet python-elf==0.9.2 bioimage-cpp==0.9.0
 	@touch $@

@@ -56,7 +56,11 @@ class Case:
         ours, theirs = agreement.best_for_found()[1], agreement.best_for_true()[1]
         counted = (ours > 2 / 3) | (np.bincount(found)[agreement.found_labels] >= self.sliver)
         true = dict(zip(agreement.true_labels, theirs > 2 / 3, strict=True))
-        return theirs, true, dict(zip(agreement.found_labels[counted], ours[counted] > 2 / 3, strict=True))
+        return (
+            theirs,
+            true,
+            dict(zip(agreement.found_labels[counted], ours[counted] > 2 / 3, strict=True)),
+        )
 
     def score(self, labels):
         """Return the mean F-measure of the true cells, and the F1 of objects."""

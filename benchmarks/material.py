@@ -1,6 +1,8 @@
 """What the benchmarks run on. Real images are used where CELLWRIGHT_DATA names their folder."""
 
 import os
+import statistics
+import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -48,3 +50,13 @@ def ki67_fields():
 
 def print_table(title, rows):
     print(f"\n{title}\n{pd.DataFrame(rows).to_string(index=False, float_format='{:.3g}'.format)}")
+
+
+def seconds(work, repeats=7):
+    work()
+    times = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - start)
+    return statistics.median(times)

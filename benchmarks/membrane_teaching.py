@@ -59,10 +59,15 @@ def quiz(case, second, learning):
         cells, pieces = best_merging(case, result)
         shown.append(result.layers["labels"])
         if second:
-            later.append(second.score(second.analyse(None, context, recipe=recipe)[1].layers["labels"])[1])
+            later.append(
+                second.score(second.analyse(None, context, recipe=recipe)[1].layers["labels"])[1]
+            )
         if question := next(result.details.questions(), None):
             sides = cells[pieces[question.first]], cells[pieces[question.second]]
-            clicks, touched = (*clicks, question.answer(same=sides[0] == sides[1])), [*touched, *sides]
+            clicks, touched = (
+                (*clicks, question.answer(same=sides[0] == sides[1])),
+                [*touched, *sides],
+            )
     floor = errors(case, cells[pieces])
     mendable = [errors(case, labels) - floor for labels in shown]
     untouched = [f1_beside(case, labels, touched, cells, pieces) for labels in shown]
@@ -81,7 +86,9 @@ def main():
         groups |= {name: [(real[name], None)] for name in ("worm", "root")}
     figure = Figure((10, 3), layout="constrained")
     plots = figure.subplots(1, 3)
-    print("| Tissue | Mendable errors | Left by default | Left, `everywhere` | Untouched F1 | Second image's F1 |")
+    print(
+        "| Tissue | Mendable errors | Left | With everywhere | Untouched F1 | Second image's F1 |"
+    )
     for name, pairs in groups.items():
         default = np.sum([quiz(first, None, "later")[0] for first, _ in pairs], axis=0)
         mendable, untouched, later = np.mean([quiz(*pair, "everywhere") for pair in pairs], axis=0)

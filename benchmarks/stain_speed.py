@@ -1,7 +1,6 @@
 """`stain` beside its peers at 1280 x 960, through Python, the widget and the command line."""
 
 import json
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -15,7 +14,7 @@ import maxflow
 import napari
 import numpy as np
 import tifffile
-from material import ki67_fields, print_table
+from material import ki67_fields, print_table, seconds
 from qtpy.QtWidgets import QApplication
 from skimage import draw
 from sklearn.mixture import GaussianMixture
@@ -39,16 +38,6 @@ METHOD = method_named("stain")
 DIAMETER = 32
 MASK_AND_CELLS = ("colours seen", "score colours", "GraphCut", "cut stain", "tessellate")
 NEIGHBOURS = ((0, 1), (1, 0), (1, 1), (1, -1))
-
-
-def seconds(work, repeats=7):
-    work()
-    times = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - start)
-    return statistics.median(times)
 
 
 def specimens():

@@ -1,13 +1,16 @@
 import os
 from pathlib import Path
 
+import numpy as np
 import pytest
 import tifffile
 from hypothesis import settings
+from scipy import ndimage as ndi
 from typer.testing import CliRunner
 
 import cellwright
 from cellwright import samples
+from cellwright.algorithms.interfaces import seams
 from cellwright.cli import app
 
 settings.register_profile("quick", max_examples=40, deadline=None, derandomize=True, database=None)
@@ -53,3 +56,38 @@ def cli():
         return result.output
 
     return call
+
+
+class Bricks:
+    """A wall of 2 x 4 x 4 cubic cells, 24 pixels wide, in empty space."""
+
+    def __init__(self):
+        cubes = np.arange(1, 33).reshape(2, 4, 4)
+        self.truth = np.pad(np.kron(cubes, np.ones((24,) * 3, int)), 16)
+        self.settings = {"axes": "ZYX", "diameter": "30px"}
+
+    def centre(self, cell):
+        return tuple(np.argwhere(self.truth == cell).mean(axis=0).round().astype(int).tolist())
+
+    def image(self, fused=(), cut=()):
+        """Leave out the wall between each pair in `fused`, and halve each cell in `cut`."""
+        drawn = self.truth.copy()
+        for a, b in fused:
+            drawn[drawn == b] = a
+        for cell in cut:
+            drawn[..., self.centre(cell)[2] :][drawn[..., self.centre(cell)[2] :] == cell] += 100
+        light = ndi.gaussian_filter(200.0 * seams(drawn) + 15 * (drawn > 0), 1) + 2
+        return np.random.default_rng(0).poisson(light).astype(np.uint16)
+
+    def strokes(self, *lines):
+        """Paint, for each (value, start, end), three pixels wide in the plane of the start."""
+        strokes = np.zeros(self.truth.shape, np.uint16)
+        for value, start, end in lines:
+            for z, y, x in np.linspace(start, end, 60).round().astype(int):
+                strokes[z, y - 1 : y + 2, x - 1 : x + 2] = value
+        return strokes
+
+
+@pytest.fixture(scope="session")
+def bricks():
+    return Bricks()

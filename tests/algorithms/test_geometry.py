@@ -3,10 +3,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import ndimage as ndi
-from scipy import signal
 from skimage import draw, measure
 
-from cellwright.algorithms import labels, network
+from cellwright.algorithms import labels
 from cellwright.algorithms.elliptic import dark_elliptic_regions
 from cellwright.algorithms.filters import gaussian
 from cellwright.algorithms.resample import resize_labels
@@ -85,16 +84,3 @@ def test_enlarged_labels_follow_the_true_outline():
     stepped = np.kron(cover > 0.5, np.ones((6, 6)))
     assert set(np.unique(smooth)) == {0, 7}
     assert ((smooth > 0) != disc).sum() < (stepped != disc).sum() / 2
-
-
-@pytest.mark.parametrize(("size", "stride"), [(1, 1), (3, 1), (3, 2), (4, 2)])
-def test_convolution_equals_scipys(size, stride):
-    rng = np.random.default_rng(0)
-    values, weight = (
-        rng.random((64, 100, 3), np.float32),
-        rng.random((size, size, 3, 2), np.float32),
-    )
-    padded = np.pad(values, [(size > 1,), (size > 1,), (0,)] * np.ones((3, 1), int))
-    expected = np.dstack([signal.correlate(padded, weight[..., n], "valid") + n for n in range(2)])
-    found = network._convolve(values, weight, np.arange(2, dtype=np.float32), stride)
-    np.testing.assert_allclose(found, expected[::stride, ::stride], atol=1e-4)

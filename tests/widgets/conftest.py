@@ -1,17 +1,24 @@
 import numpy as np
 import pytest
+from napari.utils._test_utils import read_only_mouse_event
+from napari.utils.interactions import (
+    mouse_move_callbacks,
+    mouse_press_callbacks,
+    mouse_release_callbacks,
+)
 from npe2 import PluginManifest
 
 
 class User:
     """Works the widget of a real viewer through its buttons and layers."""
 
-    def __init__(self, viewer, qtbot):
-        self.viewer, self._qtbot = viewer, qtbot
+    def __init__(self, viewer, qtbot, title):
+        self.viewer, self._qtbot, self._title = viewer, qtbot, title
         self.open_widget()
 
     def open_widget(self):
-        self.dock, self.widget = self.viewer.window.add_plugin_dock_widget("napari-cellwright")
+        window = self.viewer.window
+        self.dock, self.widget = window.add_plugin_dock_widget("napari-cellwright", self._title)
 
     def wait(self):
         """Let the work finish, and return the table on show."""
@@ -34,6 +41,21 @@ class User:
                         layer.paint(point, layer.selected_label)
         return self.wait()
 
+    def drag(self, *places):
+        """Press the mouse at the first voxel, pass the others, and let go."""
+        layer, dims = self.viewer.layers.selection.active, self.viewer.dims
+        world = [tuple(layer.data_to_world(place)) for place in places]
+        dims.point = (*dims.point[: -layer.ndim], *world[0])
+        steps = [
+            ("mouse_press", mouse_press_callbacks, 0),
+            *(("mouse_move", mouse_move_callbacks, n) for n in range(1, len(places))),
+            ("mouse_release", mouse_release_callbacks, -1),
+        ]
+        for kind, send, n in steps:
+            state = {"pos": np.array(places[n][-2:]), "position": world[n], "is_dragging": True}
+            send(layer, read_only_mouse_event(type=kind, dims_displayed=dims.displayed, **state))
+        return self.wait()
+
     def type(self, name, text):
         control = self.widget.form.controls[name]
         control.setText(text)
@@ -46,9 +68,14 @@ class User:
 
 
 @pytest.fixture
-def user(make_napari_viewer, qtbot, npe2pm):
+def title():
+    return "Stain per cell"
+
+
+@pytest.fixture
+def user(make_napari_viewer, qtbot, npe2pm, title):
     for name in ("napari", "napari-cellwright"):
         npe2pm.register(PluginManifest.from_distribution(name))
-    user = User(make_napari_viewer(show=True), qtbot)
+    user = User(make_napari_viewer(show=True), qtbot, title)
     yield user
     user.wait()

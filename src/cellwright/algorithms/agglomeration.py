@@ -84,7 +84,8 @@ def agglomerate(
     apart : (A, 2) array, optional
         Pairs of regions that never get one owner.
     """
-    owners, rows = np.arange(len(graph.regions)), np.arange(len(graph.pairs))
+    owners: IntArray = np.arange(len(graph.regions))
+    rows: IntArray = np.arange(len(graph.pairs))
     apart = np.empty((0, 2), np.intp) if apart is None else apart
     scores, moves = np.full(len(rows), -np.inf), owners if together is None else together
     standing, anchors = rows, np.flatnonzero(() if marked is None else marked)

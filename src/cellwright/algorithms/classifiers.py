@@ -9,7 +9,7 @@ from cellwright.arrays import BoolArray, FloatArray
 
 @dataclass(frozen=True, eq=False)
 class Stumps:
-    """A sum of steps. Each row is a feature's index, a threshold, and the values below and above."""
+    """A sum of steps. A row is a feature's index, a threshold, and the values below and above."""
 
     rows: FloatArray
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cellwright.algorithms.kernel import kernel
+from cellwright.algorithms.kernel import Scalar, kernel
 from cellwright.algorithms.threads import as_volume, slabs, spans, spread
 from cellwright.arrays import ByteArray, FloatArray, IntArray
 
@@ -67,7 +67,7 @@ def _find_ways(heights: FloatArray, ways: ByteArray, start: int, stop: int) -> N
 
 
 @kernel
-def _lower(lowest: float, way: int, level: float, other_way: int) -> tuple[float, int]:
+def _lower(lowest: Scalar, way: int, level: Scalar, other_way: int) -> tuple[Scalar, int]:
     return (level if level < lowest else lowest), (other_way if level < lowest else way)
 
 

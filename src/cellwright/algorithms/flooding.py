@@ -59,6 +59,6 @@ def _flood(levels: IntArray, labels: IntArray, steps: tuple[int, ...]) -> None:
                 count += labels[near] == 0
             for i in range(count):
                 labels[reached[i]] = labels[voxel]
-                place = np.uint64(max(np.int64(levels[reached[i]]), water))
+                place = np.uint64(max(levels[reached[i]], np.uint16(water)))
                 after[last[place]] = reached[i]
                 last[place] = reached[i]

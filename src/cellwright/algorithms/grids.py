@@ -56,7 +56,9 @@ def normalise(image: FloatArray, /) -> FloatArray:
     ordered = np.sort(sample)[: len(sample) - len(sample) // 5000]
     energy = np.cumsum((ordered - np.median(ordered)).clip(0) ** 2, dtype=float)
     white = ordered[np.searchsorted(energy, 0.7 * energy[-1])] if energy[-1] else sample.max()
-    scaled: FloatArray = ((image - black) / np.float32(white - black or 1)).clip(0)
+    if white - black <= 1e-5 * abs(white):  # Only the rounding of a blank image.
+        return np.zeros_like(image)
+    scaled: FloatArray = ((image - black) / np.float32(white - black)).clip(0)
     return scaled
 
 

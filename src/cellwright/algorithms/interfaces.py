@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cellwright.algorithms.kernel import inline, kernel
+from cellwright.algorithms.kernel import Scalar, inline, kernel
 from cellwright.algorithms.labels import label_volume
 from cellwright.algorithms.threads import slabs, spread
 from cellwright.arrays import Array, BoolArray, ByteArray, FloatArray, IntArray
@@ -68,25 +68,24 @@ def seams(labels: IntArray, /) -> BoolArray:
 
 
 def true_areas(
-    faces: Interfaces, shape: Sequence[int], spacing: Sequence[float], patch: float
+    faces: Interfaces, shape: Sequence[int], spacing: Sequence[float], radii: FloatArray
 ) -> FloatArray:
     """Return the area of each interface or, in 2D, its length.
 
     Counting faces overstates a sphere by half. But the faces of a patch, added as vectors, give
-    its area however it is tilted, and the roughness of single voxels cancels.
+    its area however it is tilted, and the roughness of single voxels cancels. A narrow patch errs
+    upwards by the steps of voxels, and a wide one downwards by its curvature; for spheres the two
+    balance at 1.5 times the geometric mean of the voxel and the radius.
 
     Parameters
     ----------
-    patch : float
-        The width of a patch, in the unit of `spacing`. It should span a few voxels along each
-        axis, and be small beside the objects.
+    radii : (E,) array
+        Roughly that of the smaller object at each interface, in the unit of `spacing`.
     """
-    steps, sizes = np.array([1.0, *spacing][-3:]), [1, *shape][-3:]
-    z, y, x = (
-        (np.arange(size) * step / patch).astype(np.int64)
-        for size, step in zip(sizes, steps, strict=True)
-    )
-    blocks = _blocks(np.minimum(faces.inner, faces.outer), z, y, x)
+    steps, sizes = np.array([1.0, *spacing][-3:]), np.array([1, *shape][-3:])
+    widths = 1.5 * np.sqrt(radii * np.sqrt(max(spacing) * min(spacing)))
+    per_voxel = np.minimum(steps / widths[:, None], 1)
+    blocks = _blocks(np.minimum(faces.inner, faces.outer), faces.pair, per_voxel, sizes)
     keys, patches = group(faces.pair << 32 | blocks)
     signs = np.sign(faces.outer - faces.inner)
     vectors = np.bincount(3 * patches + faces.axis, signs, 3 * len(keys)).reshape(-1, 3)
@@ -116,7 +115,7 @@ def group(keys: IntArray) -> tuple[IntArray, IntArray]:
 
 
 @inline
-def _slot(table: IntArray, distinct: IntArray, key: int, bits: int) -> int:
+def _slot(table: IntArray, distinct: IntArray, key: int, bits: int) -> Scalar:
     slot = np.uint64(key) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(64 - bits)
     while table[slot] >= 0 and distinct[np.uint64(table[slot])] != key:
         slot = (slot + np.uint64(1)) & np.uint64(len(table) - 1)
@@ -167,11 +166,12 @@ def _list_faces(
 
 
 @kernel
-def _blocks(voxels: IntArray, z: IntArray, y: IntArray, x: IntArray) -> IntArray:
-    """Number the block of each voxel, given the block of each plane, row and column."""
+def _blocks(voxels: IntArray, pair: IntArray, per_voxel: FloatArray, sizes: IntArray) -> IntArray:
+    """Return the block of each voxel, where each pair has its own blocks per voxel and axis."""
     blocks = np.empty_like(voxels)
     for i in range(len(voxels)):
-        row, column = divmod(np.uint32(voxels[i]), np.uint32(len(x)))
-        plane, row = divmod(np.uint32(row), np.uint32(len(y)))
-        blocks[i] = (z[plane] * (y[-1] + 1) + y[row]) * (x[-1] + 1) + x[column]
+        row, x = divmod(np.uint32(voxels[i]), np.uint32(sizes[2]))
+        z, y = divmod(np.uint32(row), np.uint32(sizes[1]))
+        rate = per_voxel[pair[i]]
+        blocks[i] = (int(z * rate[0]) * sizes[1] + int(y * rate[1])) * sizes[2] + int(x * rate[2])
     return blocks

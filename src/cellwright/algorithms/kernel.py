@@ -1,11 +1,14 @@
 """The one way in which hot loops are compiled."""
 
 from collections.abc import Callable
-from typing import TypeVar, cast
+from typing import Any, TypeVar, cast
 
 import numba
 
 Function = TypeVar("Function", bound=Callable[..., object])
+Scalar = Any
+"""A number whose width matters to a kernel's speed, such as a float32. numba infers it."""
+
 _OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"contract", "reassoc", "arcp"}}
 
 

@@ -88,7 +88,7 @@ def rank_labels(labels: IntArray, known: IntArray, /) -> IntArray:
 
 def relabel(labels: IntArray, new: IntArray, /, *, most: int = 0, threads: int = 1) -> IntArray:
     """Return ``new[labels]``, in 16 bits if those hold its values and `most`."""
-    table = new.astype(np.uint16 if new.max(initial=most) < 1 << 16 else np.int32)
+    table: Array = new.astype(np.uint16 if new.max(initial=most) < 1 << 16 else np.int32)
     old, result = label_volume(labels).ravel(), np.empty(labels.size, table.dtype)
     parts = [slice(*span) for span in spans(labels.size, 1 << 21)]
     spread(lambda part: _look_up(old[part], table, result[part]), parts, threads)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cellwright.algorithms.drainage import basins
-from cellwright.algorithms.kernel import inline, kernel
+from cellwright.algorithms.kernel import Scalar, inline, kernel
 from cellwright.algorithms.threads import as_volume, spans, spread
 from cellwright.arrays import FloatArray, IntArray
 
@@ -22,7 +22,7 @@ _BUCKETS = 1 << (31 - _SHIFT)
 _WAVE = 1024
 _NEVER = np.float32(1e9)
 
-Steps = tuple[float, float, float]
+Steps = tuple[Scalar, ...]
 
 
 class Arrival(NamedTuple):
@@ -56,9 +56,9 @@ def march(
 
     Examples
     --------
-    >>> times, labels = march(np.ones((2, 4)), np.array([[7, 0, 0, 0], [0, 0, 0, 9]]))
-    >>> times[0].round(2).tolist(), labels[0].tolist()
-    ([0.0, 1.0, 1.7100000381469727, 1.0], [7, 7, 7, 9])
+    >>> times, labels = march(np.array([[1, 1, 5, 2, 1]]), np.array([[7, 0, 0, 0, 9]]))
+    >>> times.tolist(), labels.tolist()
+    ([[0.0, 1.0, 6.0, 2.0, 0.0]], [[7, 7, 7, 9, 9]])
     """
     volume, starts = as_volume(cost, np.float32), as_volume(seeds, np.int32)
     steps = tuple(np.array([1.0, *(spacing or (1.0,) * cost.ndim)][-3:], np.float32))
@@ -68,12 +68,15 @@ def march(
     stale = np.ones([len(cut) + 2 for cut in cuts], bool)
     tiles = list(itertools.product(*(range(len(cut)) for cut in cuts)))
 
+    begun: set[tuple[int, ...]] = set()
+
     def march_tile(tile: tuple[int, ...]) -> None:
         checkpoint()
         z, y, x = (index + 1 for index in tile)
-        stale[z, y, x] = False
+        stale[z, y, x], first_time = False, tile not in begun
+        begun.add(tile)
         bounds = np.array([cut[index] for cut, index in zip(cuts, tile, strict=True)])
-        if _march_tile(volume, starts, times, bounds, steps):
+        if _march_tile(volume, starts, times, bounds, steps, first_time):
             stale[[z - 1, z + 1], y, x] = stale[z, [y - 1, y + 1], x] = True
             stale[z, y, [x - 1, x + 1]] = True
 
@@ -87,7 +90,12 @@ def march(
 
 @kernel
 def _march_tile(
-    cost: FloatArray, seeds: IntArray, times: FloatArray, bounds: IntArray, steps: Steps
+    cost: FloatArray,
+    seeds: IntArray,
+    times: FloatArray,
+    bounds: IntArray,
+    steps: Steps,
+    first_time: bool,
 ) -> bool:
     """Lower the times of one tile as far as its seeds and its rim allow; say if any fell."""
     (z0, z1), (y0, y1), (x0, x1) = bounds
@@ -105,9 +113,8 @@ def _march_tile(
     for z in range(z0, z1):
         for y in range(y0, y1):
             on_face = (z in (z0, z1 - 1) and cost.shape[0] > 1) or y in (y0, y1 - 1)
-            for x in range(x0, x1):
-                if not (on_face or x in (x0, x1 - 1) or seeds[z, y, x]):
-                    continue
+            seeded = first_time and seeds[z, y, x0:x1].any()
+            for x in range(x0, x1, 1 if on_face or seeded else max(x1 - x0 - 1, 1)):
                 voxel = (z - z0 + 1) * plane + (y - y0 + 1) * row + x - x0 + 1
                 price = own_cost[z - z0 + 1, y - y0 + 1, x - x0 + 1]
                 tz, ty, tx = _upwind(flat, voxel, row, plane)
@@ -169,7 +176,7 @@ def _advance(
 
 
 @inline
-def _upwind(times: FloatArray, voxel: int, row: int, plane: int) -> tuple[float, float, float]:
+def _upwind(times: FloatArray, voxel: Scalar, row: int, plane: int) -> tuple[float, float, float]:
     """Return the earlier of a voxel's two neighbours along each axis."""
     return (
         min(times[np.uint64(voxel - plane)], times[np.uint64(voxel + plane)]),
@@ -179,11 +186,11 @@ def _upwind(times: FloatArray, voxel: int, row: int, plane: int) -> tuple[float,
 
 
 @inline
-def _arrival(z: float, y: float, x: float, cost: float, steps: Steps) -> float:
+def _arrival(z: Scalar, y: Scalar, x: Scalar, cost: Scalar, steps: Steps) -> Scalar:
     """Solve the sum of ((T - t) / step)² = cost² over the axes whose neighbour t is before T."""
     first, one = min(z, y, x), np.float32(1)
     # Each axis is its lag behind the first, in units of the cost, and its weight.
-    axes = (
+    axes: tuple[tuple[Scalar, Scalar], ...] = (
         (min((z - first) / cost, _NEVER), one / (steps[0] * steps[0])),
         (min((y - first) / cost, _NEVER), one / (steps[1] * steps[1])),
         (min((x - first) / cost, _NEVER), one / (steps[2] * steps[2])),
@@ -193,7 +200,7 @@ def _arrival(z: float, y: float, x: float, cost: float, steps: Steps) -> float:
         # An axis takes part if the sum still falls short when T is at its neighbour's time.
         total = np.float32(0)
         for other_lag, other_weight in axes:
-            lead = max(lag - other_lag, np.float32(0))
+            lead: Scalar = max(lag - other_lag, np.float32(0))
             total += other_weight * lead * lead
         share = weight if total < one else np.float32(0)
         a, b, c = a + share, b + share * lag, c + share * lag * lag
@@ -203,7 +210,7 @@ def _arrival(z: float, y: float, x: float, cost: float, steps: Steps) -> float:
 
 
 @inline
-def _move(links: IntArray, node: int, head: int) -> None:
+def _move(links: IntArray, node: Scalar, head: Scalar) -> None:
     """Take a node out of its ring, and put it last into another."""
     after, before = links[node, 0], links[node, 1]
     links[before, 0], links[after, 1] = after, before

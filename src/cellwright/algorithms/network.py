@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from cellwright.algorithms.kernel import kernel
+from cellwright.algorithms.kernel import Scalar, kernel
 from cellwright.algorithms.threads import spans, spread
 from cellwright.arrays import FloatArray
 
@@ -75,7 +75,7 @@ def _convolve_rows(
     matrix: FloatArray,
     bias: FloatArray,
     stride: int,
-    floor: float,
+    floor: Scalar,
     start: int,
     stop: int,
     patches: FloatArray,

@@ -6,6 +6,7 @@ import numpy as np
 
 from cellwright.algorithms import network
 from cellwright.algorithms.grids import local_mean
+from cellwright.algorithms.kernel import kernel
 from cellwright.algorithms.logistic import sigmoid
 from cellwright.arrays import FloatArray
 
@@ -27,11 +28,19 @@ def features(image: FloatArray, /) -> FloatArray:
     """
     root = np.sqrt(image.clip(0, 4))
     detail = root - local_mean(root, GRID_DIAMETER / 3)
-    detail /= local_mean(np.abs(detail), GRID_DIAMETER / 3) + np.float32(0.01)
-    return np.stack([detail, 3 * root - np.float32(1.5)], axis=-1)
+    spread = local_mean(np.abs(detail), GRID_DIAMETER / 3)
+    return _interleave(root.ravel(), detail.ravel(), spread.ravel()).reshape(*image.shape, 2)
 
 
 def find_walls(weights: network.Weights, image: FloatArray, /, *, threads: int = 1) -> Walls:
     """Judge each voxel of a plane or of an isotropic stack."""
     logits = network.evaluate(weights, features(image), threads=threads)
     return Walls(sigmoid(logits[..., 0]), sigmoid(logits[..., 1]))
+
+
+@kernel
+def _interleave(root: FloatArray, detail: FloatArray, spread: FloatArray) -> FloatArray:
+    both = np.empty(2 * len(root), np.float32)
+    for i in range(len(root)):
+        both[2 * i], both[2 * i + 1] = detail[i] / (spread[i] + 0.01), 3 * root[i] - 1.5
+    return both

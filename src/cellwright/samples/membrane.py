@@ -46,7 +46,9 @@ def embryo(seed: int = 0, shape: tuple[int, ...] = (56, 192, 240), plan: Packing
     return Cells("Embryo", tissue.walls, tissue.nuclei, size, strokes, tissue.cells)
 
 
-def epithelium(seed: int = 0, shape: tuple[int, ...] = (400, 520), plan: Packing = EPITHELIUM) -> Cells:
+def epithelium(
+    seed: int = 0, shape: tuple[int, ...] = (400, 520), plan: Packing = EPITHELIUM
+) -> Cells:
     """Simulate the junctions of a flat epithelium."""
     return replace(embryo(seed, shape, plan), name="Epithelium")
 

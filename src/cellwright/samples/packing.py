@@ -122,7 +122,7 @@ def pack(shape: Sequence[int], plan: Packing, rng: np.random.Generator) -> Packe
         scaled: FloatArray = (field - field.mean()) / field.std()
         return scaled
 
-    places = np.stack(np.indices(shape, np.float32), -1) * spacing.astype(np.float32)
+    places = np.moveaxis(np.indices(shape, np.float32), 0, -1) * spacing.astype(np.float32)
     for amount, grain in ((plan.waviness, plan.diameter), (plan.lobes, plan.diameter / 4)):
         places += amount * plan.diameter * np.stack([noise(grain) for _ in shape], -1)
     cells, from_centre = _grow_cells(places, shape * spacing, plan, rng)
@@ -180,7 +180,7 @@ def _grow_cells(
         within = np.linalg.norm((centres - extent / 2) / semiaxes, axis=1) < 1
         owner = np.where(within[owner] & (distance < 0.72 * plan.diameter), owner, -1)
     present = np.bincount(owner.ravel() + 1)[1:] > 0
-    return np.pad(present.cumsum(), (1, 0)).astype(np.int32)[owner + 1], distance
+    return np.pad(present.cumsum(), (1, 0)).astype(np.int32)[owner + 1], np.asarray(distance)
 
 
 def _wall_density(

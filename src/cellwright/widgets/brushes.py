@@ -107,9 +107,13 @@ class Brushes:
         if value <= OUTSIDE or value not in seeds.values:
             return
         clicks = tuple(click for click in self._marks.clicks(subject) if click.partner)
-        amendment = (gestures.merge if tool == "merge" else gestures.split)(proof, seeds, clicks, value)
+        amendment = (gestures.merge if tool == "merge" else gestures.split)(
+            proof, seeds, clicks, value
+        )
         if amendment is None:
-            layer.data_setitem(np.unravel_index(seeds.voxels[seeds.values == value], subject.shape), 0)
+            layer.data_setitem(
+                np.unravel_index(seeds.voxels[seeds.values == value], subject.shape), 0
+            )
             self._tell(f"A dab splits nothing. {TOOLS['split'].advice}")
             return
         painted = amendment.painted

@@ -16,7 +16,9 @@ class OtherChannels(QPushButton):
     def __init__(self) -> None:
         super().__init__()
         self.setMenu(QMenu(self))
-        self.setToolTip("Layers that are further channels of this image: nuclei, or what to measure.")
+        self.setToolTip(
+            "Layers that are further channels of this image: nuclei, or what to measure."
+        )
         self._offered: list[tuple[str, Any, bool]] = []
 
     def offer(self, layers: Sequence[Any], chosen: Sequence[Any]) -> None:

@@ -17,10 +17,10 @@ from cellwright.core.annotations import LABEL_IMAGES, Annotations, Click, Region
 from cellwright.core.method import AnyMethod, Mark
 from cellwright.errors import InputError
 from cellwright.io.images import as_labels
+from cellwright.widgets.axes import finest
 from cellwright.widgets.lesson import Outcome
 from cellwright.widgets.roles import Roles
 from cellwright.widgets.subject import Subject
-from cellwright.widgets.axes import finest
 
 REGIONS = {
     False: Mark("Count region", "#80ffdb", "Click around an area to count it on its own."),
@@ -95,7 +95,9 @@ class MarkLayers:
     def clicks(self, subject: Subject) -> tuple[Click, ...]:
         """Return the clicks that lie on an image: the user's own points, and then their answers."""
         layers = (self._roles.find(subject.key, role) for role in ("clicks", "answers"))
-        clicks = (click for layer in layers if layer is not None for click in _clicks(subject, layer))
+        clicks = (
+            click for layer in layers if layer is not None for click in _clicks(subject, layer)
+        )
         return tuple(click for click in clicks if click.lies_in(subject.shape))
 
     def set_answers(self, subject: Subject, answers: Sequence[Click]) -> None:
@@ -117,7 +119,8 @@ class MarkLayers:
             )
             if local.lies_in(outcome.result.layers["labels"].shape):
                 kind = self._method.pin(local, outcome.result).kind
-                layer.features.loc[layer.features.index[-1], "class"] = kind
+                if kind != local.kind:
+                    layer.features.loc[layer.features.index[-1], "class"] = kind
 
     def name_regions(self, subject: Subject) -> None:
         """Give each new region a name that it keeps when others are deleted."""
@@ -167,7 +170,12 @@ class MarkLayers:
             return Labels(value.copy(), visible=False, **common)
         if role == "locked":
             colours = CyclicLabelColormap(colors=[_LOCKED] * 2)
-            return Labels(value.astype(np.promote_types(value.dtype, np.uint16)), colormap=colours, opacity=0.3, **common)
+            return Labels(
+                value.astype(np.promote_types(value.dtype, np.uint16)),
+                colormap=colours,
+                opacity=0.3,
+                **common,
+            )
         if role == "strokes":
             layer = Labels(
                 value.copy(), colormap=stroke_colours(self._method), opacity=0.9, **common
@@ -175,7 +183,11 @@ class MarkLayers:
             layer.brush_size = 6
             return layer
         if role in {"clicks", "answers"}:
-            style = {"border_color": "black", "symbol": "diamond", "size": 12 if role == "clicks" else 3}
+            style = {
+                "border_color": "black",
+                "symbol": "diamond",
+                "size": 12 if role == "clicks" else 3,
+            }
             return Points(**self._points(subject, value), **style, **common)
         parts = [(r, part) for r in value for part in _simple_parts(r.outline)]
         return Shapes(
@@ -216,14 +228,20 @@ def _clicks(subject: Subject, layer: Any) -> list[Click]:
     if not len(layer.data):
         return []
     if layer.ndim < len(subject.shape):
-        raise InputError(f"The points of {layer.name} have no z. Use a 3D Points layer for a stack.")
+        raise InputError(
+            f"The points of {layer.name} have no z. Use a 3D Points layer for a stack."
+        )
     places = subject.pixels_of(layer, layer.data)
     features = layer.features.reindex(columns=["class", *_REACH[-places.shape[1] :]])
     partners = places + features.iloc[:, 1:].to_numpy(float)
     return [
         Click(tuple(place), str(kind), None if np.isnan(partner).any() else tuple(partner))
         for place, kind, partner, point in zip(
-            places.tolist(), features["class"].fillna(""), partners.tolist(), layer.data, strict=True
+            places.tolist(),
+            features["class"].astype(object).fillna(""),
+            partners.tolist(),
+            layer.data,
+            strict=True,
         )
         if subject.shares_plane(layer, point)
     ]

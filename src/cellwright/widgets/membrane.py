@@ -60,7 +60,7 @@ class MembraneWidget(MethodWidget):
             self.tell("There is nothing to undo here. Erase older strokes in their layer.")
 
     def _proof(self) -> Proof | None:
-        return self.outcome and self.outcome.result.details.proof
+        return self.outcome.result.details.proof if self.outcome else None
 
     def _arm(self, role: str, kind: Any) -> None:
         self._brushes.disarm()

@@ -40,7 +40,7 @@ class Quiz(QWidget):
         for key, title in _REPLIES.items():
             button = self.buttons[key] = QPushButton(title)
             button.clicked.connect(partial(self._reply, key))
-            # A shortcut of a hidden widget is off, and a text box that has the focus keeps its keys.
+            # A hidden widget's shortcut is off, and a text box with the focus keeps its keys.
             shortcut = QShortcut(QKeySequence(key), button)
             shortcut.setContext(Qt.ShortcutContext.ApplicationShortcut)
             shortcut.setAutoRepeat(False)

@@ -33,6 +33,7 @@ class ResultPanel(QWidget):
         own = [("label", _OWN)] * (method.layers["labels"].colour is None)
         self._colourings = [*own, ("class", None)]
         self.colour_by = Choice(self._colourings)
+        self.colour_by.setCurrentIndex(0)
         self.colour_by.edited.connect(self._recolour)
         self.tabs, colours, layout = QTabWidget(), QFormLayout(), QVBoxLayout(self)
         for title, page in (("Plot", self.plot), ("Table", self.table), ("Regions", self.regions)):

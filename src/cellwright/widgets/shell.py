@@ -11,7 +11,7 @@ from qtpy.QtCore import QTimer
 from cellwright.arrays import Array
 from cellwright.core.context import Context
 from cellwright.core.image import Window
-from cellwright.core.method import Any, ClassVarMethod
+from cellwright.core.method import AnyMethod
 from cellwright.core.recipe import Recipe
 from cellwright.errors import CellwrightError, InputError, OccupiedError
 from cellwright.study.api import load_recipe, save_recipe

@@ -11,11 +11,15 @@ from napari.layers import Image as ImageLayer
 
 from cellwright.arrays import Array, FloatArray
 from cellwright.core.axes import time_points
-from cellwright.core.image import Image, Window, describe
+from cellwright.core.image import Image, Window
 from cellwright.core.method import AnyMethod
 from cellwright.core.units import PixelSize, micrometres_in
-from cellwright.errors import InputError
-from cellwright.io.images import TIFF_SUFFIXES, check_colour_model, read_calibration, read_channel_names
+from cellwright.io.images import (
+    TIFF_SUFFIXES,
+    check_colour_model,
+    read_calibration,
+    read_channel_names,
+)
 from cellwright.widgets.axes import KNOWN_AXES, finest, name_axes
 
 SAMPLE_SETTINGS = "cellwright settings"
@@ -82,7 +86,9 @@ class Subject:
         fitting = {
             each.unique_id: each
             for each in viewer.layers
-            if isinstance(each, ImageLayer) and finest(each).shape == shape and not {*self._axes} & {*"CS"}
+            if isinstance(each, ImageLayer)
+            and finest(each).shape == shape
+            and not {*self._axes} & {*"CS"}
         }
         self.alike = [each for each in fitting.values() if each != layer]
         self.layers = [fitting[n] for n in layer.metadata.get(OTHER_CHANNELS, ()) if n in fitting]
@@ -103,19 +109,26 @@ class Subject:
             path.name if path and not self._fixed and path.stem == self.name else self.name,
             PixelSize(tuple(float(f"{step:.7g}") for step in steps)) if steps.all() else None,
             path or None,
-            tuple(each.name for each in self.layers) if data[1:] else self.layer.metadata.get(CHANNEL_NAMES, ()),
+            tuple(each.name for each in self.layers)
+            if data[1:]
+            else self.layer.metadata.get(CHANNEL_NAMES, ()),
         )
 
     def suggested_settings(self) -> dict[str, object]:
         """Return the settings that suit a sample, and the anisotropy of a layer without units."""
-        suggested, steps = dict(self.layer.metadata.get(SAMPLE_SETTINGS, {})), self.layer.scale[self._space]
+        suggested, steps = (
+            dict(self.layer.metadata.get(SAMPLE_SETTINGS, {})),
+            self.layer.scale[self._space],
+        )
         if len(steps) == 3 and steps[0] != steps[2] and not self.source.pixel_size:
             suggested["z_ratio"] = float(f"{abs(steps[0] / steps[2]):.7g}")
         return suggested
 
     def use_as_channel(self, viewer: Any, layer: Any, *, wanted: bool) -> None:
         """Add a layer to the image's channels, or take it out. They are in the viewer's order."""
-        kept = (each for each in viewer.layers if (wanted if each == layer else each in self.layers))
+        kept = (
+            each for each in viewer.layers if (wanted if each == layer else each in self.layers)
+        )
         self.layer.metadata[OTHER_CHANNELS] = tuple(each.unique_id for each in kept)
 
     def plane(self) -> "Subject":

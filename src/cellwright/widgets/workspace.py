@@ -2,10 +2,8 @@
 
 from typing import Any
 
-import numpy as np
 from napari.layers import Image as ImageLayer
 
-from cellwright.core.image import Image
 from cellwright.core.method import AnyMethod, Example
 from cellwright.core.recipe import Recipe
 from cellwright.core.settings import Settings

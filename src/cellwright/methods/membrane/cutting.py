@@ -100,7 +100,7 @@ def close_dams(labels: IntArray) -> IntArray:
         for reach in range(1, 5):
             before, after = lines[:-reach], lines[reach:]
             across = (before != after) & (before > 0) & (after > 0)
-            touching += np.count_nonzero(across) * (reach == 1)
+            touching += int(np.count_nonzero(across)) * (reach == 1)
             for offset in range(1, reach):
                 marks[offset : offset + len(across)] |= across
     dams &= labels == 0

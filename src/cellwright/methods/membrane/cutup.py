@@ -107,7 +107,7 @@ def ungrouped(cutup: Cutup) -> Grouping:
 
 
 def number_pieces(graph: Graph, grouping: Grouping) -> IntArray:
-    """Number the largest piece of each cell from 1, in the image's order; then all the others."""
+    """Return numbers from 1 for the largest piece of each cell, and then for all the others."""
     by_size = np.argsort(-graph.regions[:, SIZE], kind="stable")
     largest = np.zeros(len(by_size), bool)
     largest[by_size[np.unique(grouping.owners[by_size], return_index=True)[1]]] = True

@@ -62,7 +62,7 @@ def describe(
     """Build the graph of regions on the grid. `nuclei` are flat indices."""
     faces = interfaces(regions, threads=threads)
     area, strength = faces.total(), faces.higher(grid.wall)
-    between = np.zeros(len(area))
+    between = 0 * area
     if territories is not None:
         between = faces.total(territories.take(faces.inner) != territories.take(faces.outer))
         between -= area / 2

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cellwright.arrays import IntArray
+from cellwright.arrays import FloatArray, IntArray
 from cellwright.core.annotations import Click
 from cellwright.methods.membrane.claims import firm_voxels
 from cellwright.methods.membrane.marks import DIFFERENT, OUTSIDE, SAME, Seeds
@@ -27,10 +27,9 @@ class Amendment:
 
 def merge(proof: Proof, seeds: Seeds, clicks: tuple[Click, ...], value: int) -> Amendment:
     """Give the value of a new stroke to the earlier ones in the cells that it crosses."""
-    cutup, under, new = proof.claims.cutup, proof.labels.take(seeds.voxels), seeds.values == value
-    cells, places = np.unique(under[new], return_inverse=True)
-    sizes = np.array([cutup.sizes[proof.table == cell].sum() for cell in cells])
-    crossed = np.unique(under[new][firm_voxels(cutup, places, sizes, seeds.values[new])])
+    under, new = proof.labels.take(seeds.voxels), seeds.values == value
+    stroke = Seeds(seeds.voxels[new], seeds.values[new])
+    crossed = under[new][firm_voxels(proof.claims.cutup, proof.owners(), stroke)]
     crossed = np.setdiff1d(crossed, [0, *proof.locks.labels])
     earlier = np.isin(under, crossed) & ~new
 
@@ -60,9 +59,11 @@ def split(proof: Proof, seeds: Seeds, clicks: tuple[Click, ...], value: int) -> 
     names = [value + n if cell or not any(cells) else OUTSIDE for n, cell in enumerate(cells)]
     centres = np.array([places[new][end].mean(axis=0) for end in ends])
 
-    def side(points: IntArray) -> IntArray:
+    def side(points: FloatArray) -> IntArray:
         first, second = np.linalg.norm(points[:, None] - centres, axis=2).T
-        return np.select([_CLEARLY_NEARER * first < second, _CLEARLY_NEARER * second < first], names)
+        return np.select(
+            [_CLEARLY_NEARER * first < second, _CLEARLY_NEARER * second < first], names
+        )
 
     def contradicts(click: Click) -> bool:
         pixels = np.array([click.pixel, click.other_end().pixel])

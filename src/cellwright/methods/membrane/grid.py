@@ -29,7 +29,7 @@ class Scale:
     @property
     def steps(self) -> FloatArray:
         """The image's voxels that one of the grid spans, along each axis."""
-        return self.diameter / self.detail / np.array(self.spacing)
+        return np.divide(self.diameter / self.detail, self.spacing)
 
     @property
     def cell_size(self) -> float:
@@ -53,7 +53,7 @@ class Grid:
 
 def wall_channel(image: Image, *, channel: int, walls: Appearance) -> Array:
     """Return one channel with its walls bright. Pixels that are not numbers count as empty."""
-    pixels = image.pixels[channel]
+    pixels: Array = image.pixels[channel]
     if pixels.dtype.kind == "f" and not (finite := np.isfinite(pixels)).all():
         pixels = np.where(finite, pixels, pixels[finite].min() if finite.any() else 0)
     return -pixels.astype(np.float32) if walls == "dark" else pixels
@@ -66,7 +66,7 @@ def onto_grid(pixels: Array, scale: Scale, context: Context) -> FloatArray:
         raise InputError(
             f"Cells of {scale.diameter:.3g} pixels would be about "
             f"{math.prod(shape) / scale.cell_size:,.0f} in this image; the limit is "
-            f"{MOST_VOXELS / scale.cell_size:,.0f}. Check diameter, lower detail, or crop the image."
+            f"{MOST_VOXELS / scale.cell_size:,.0f}. Check diameter, lower detail, or crop it."
         )
     return normalise(resize(pixels, shape, threads=context.threads))
 

@@ -49,13 +49,8 @@ def fit_locks(cutup: Cutup, locked: IntArray | None) -> Locks:
     held[pieces[mostly]] = labels[mostly]
     astray = held[under] != values
     covered = np.bincount(pieces, counts, len(held))
-    surplus = [
-        none,
-        *(
-            _surplus(cutup, locked, held, p)
-            for p in np.flatnonzero((held > 0) & (covered < cutup.sizes))
-        ),
-    ]
+    exceeding = np.flatnonzero((held > 0) & (covered < cutup.sizes)).tolist()
+    surplus = [none, *(_surplus(cutup, locked, held, piece) for piece in exceeding)]
     return Locks(
         np.unique(labels),
         held,

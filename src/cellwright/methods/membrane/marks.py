@@ -49,4 +49,4 @@ def gather_seeds(
 def flat(clicks: Sequence[Click], shape: tuple[int, ...]) -> IntArray:
     """Return the flat index of each click's voxel."""
     pixels = np.array([click.pixel for click in clicks], np.intp).reshape(-1, len(shape))
-    return np.ravel_multi_index(tuple(pixels.T), shape)
+    return np.asarray(np.ravel_multi_index(tuple(pixels.T), shape))

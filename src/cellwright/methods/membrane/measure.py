@@ -49,13 +49,16 @@ def measure_cells(
     size, surface, roundness, extent = (n.format(image.unit) for n in _NAMES[labels.ndim])
     moments, faces = moments_of(cells, count=count), interfaces(cells, threads=context.threads)
     context.checkpoint()
-    patch = max(diameter / 10, 2 * max(spacing), 3 * min(spacing))
-    pairs, areas = faces.pairs, true_areas(faces, cells.shape, spacing, patch)
     volumes = moments.sizes * np.prod(spacing)
+    radii = np.append(np.inf, (volumes * 2 * cells.ndim / np.pi) ** (1 / cells.ndim) / 2)
+
+    def walls(of: Interfaces) -> tuple[IntArray, FloatArray]:
+        return of.pairs, true_areas(of, cells.shape, spacing, radii[of.pairs].min(axis=1))
+
+    pairs, areas = walls(faces)
     surfaces = _per_cell(pairs, areas, count) + _cut_faces(cells, spacing, count)
     if dammed and (closed := close_dams(cells)) is not cells:
-        across = interfaces(closed, threads=context.threads)
-        pairs, areas = across.pairs, true_areas(across, cells.shape, spacing, patch)
+        pairs, areas = walls(interfaces(closed, threads=context.threads))
     contacts = _contacts(known[pairs], areas, f"contact_{extent}")
     neighbours = np.split(
         contacts["neighbour"].to_numpy(), contacts["label"].searchsorted(known[2:])

@@ -26,6 +26,11 @@ class Proof:
     answers: list[Answer]
     locks: Locks
 
+    def owners(self) -> IntArray:
+        """Return, for each piece, the first one with its label."""
+        _, first, places = np.unique(self.table, return_index=True, return_inverse=True)
+        return np.asarray(first[places])
+
     def vouched_for(self) -> IntArray:
         """Return the labels of the cells that are painted or locked."""
         return np.union1d(self.table[self.claims.names > OUTSIDE], self.locks.labels)

@@ -22,7 +22,7 @@ _MATTERS = 0.1  # A wall matters less if it parts off less than this share of a 
 
 @dataclass(frozen=True)
 class Question:
-    """Are these two voxels, one on each side of a wall, in the same cell?
+    """Two voxels, one on each side of a wall, that may or may not be in the same cell.
 
     Attributes
     ----------
@@ -48,9 +48,7 @@ class Question:
 
 def doubtful_walls(proof: Proof, score: Score, below: float) -> Iterator[Question]:
     """Yield the walls between cells, and within them, that no mark has settled."""
-    cutup, table, graph = proof.claims.cutup, proof.table, proof.claims.cutup.graph
-    _, first, places = np.unique(table, return_index=True, return_inverse=True)
-    owners = first[places]
+    cutup, graph, owners = proof.claims.cutup, proof.claims.cutup.graph, proof.owners()
     cells, rows = graph.merged(owners)
     joined, scores = rows < 0, np.zeros(len(rows))
     scores[~joined] = score(cells)[rows[~joined]]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cellwright.algorithms.agglomeration import Graph, agglomerate
-from cellwright.arrays import FloatArray, IntArray
+from cellwright.arrays import IntArray
 from cellwright.core.annotations import Click
 from cellwright.methods.membrane.evidence import mean_strength
 from cellwright.methods.membrane.marks import SAME
@@ -48,8 +48,9 @@ def regroup(graph: Graph, cells: IntArray, names: IntArray, answers: Sequence[An
         return owners
     ends = cells[graph.pairs]
     inner = graph.only((ends[:, 0] == ends[:, 1]) & disputed[ends[:, 0]])
-    rules = {"together": owners, "marked": names > 0, "apart": apart}
-    return agglomerate(inner, mean_strength, below=np.inf, **rules).owners
+    return agglomerate(
+        inner, mean_strength, below=np.inf, together=owners, marked=names > 0, apart=apart
+    ).owners
 
 
 def _bind_answers(owners: IntArray, names: IntArray, answers: Sequence[Answer]) -> IntArray:
@@ -59,7 +60,7 @@ def _bind_answers(owners: IntArray, names: IntArray, answers: Sequence[Answer]) 
         a, b = sorted(owners[[first, second]])
         if a != b and not same:
             apart = np.vstack([apart, (first, second)])
-        elif a != b and not (named[a] and named[b]):
-            if not (np.sort(owners[apart]) == (a, b)).all(axis=1).any():
-                owners[owners == b], named[a] = a, named[a] or named[b]
+        barred = (named[a] and named[b]) or (np.sort(owners[apart]) == (a, b)).all(axis=1).any()
+        if same and not barred:
+            owners[owners == b], named[a] = a, named[a] or named[b]
     return apart

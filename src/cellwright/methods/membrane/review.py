@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from cellwright.algorithms.agglomeration import Score
+from cellwright.arrays import FloatArray
 from cellwright.methods.membrane import evidence, published
 from cellwright.methods.membrane.marks import CLICKS, DIFFERENT, SAME
 from cellwright.methods.membrane.model import MembraneModel
@@ -16,7 +17,7 @@ from cellwright.methods.membrane.questions import Question, doubtful_walls
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_WALL_ITSELF = [name.startswith(("strength", "share that is")) for name in evidence.FEATURES]
+_OF_THE_WALL = np.array([n.startswith(("strength", "share that is")) for n in evidence.FEATURES])
 _MOST_POINTS = 2000
 
 
@@ -35,35 +36,25 @@ class Review:
 
     def plot_pairs(self, axes: "Axes") -> None:
         """Draw the taught pairs and the decision boundary over this image's pairs of pieces."""
-        cutup, model = self.proof.claims.cutup, self.model
-        graph = cutup.graph
-        graph = (
-            graph.only(np.arange(len(graph.pairs)) % (len(graph.pairs) // _MOST_POINTS + 1) == 0)
-            if model.classifier
-            else graph
-        )
-        if model.classifier:
-            found, taught = published.features(graph), model.pairs.features
-            axes.set(xlabel="f1: the wall's excess brightness", ylabel="f2 (bits)")
-        else:
-            # The score is a sum, so in these two partial sums the boundary is an exact line.
-            parts = model.weights[-1][:, None] * np.transpose(
-                [_WALL_ITSELF, np.logical_not(_WALL_ITSELF)]
-            )
-            every = len(graph.pairs) // _MOST_POINTS + 1
-            found = evidence.features(graph, cutup.scale)[::every] @ parts
-            taught = model.pairs.features @ parts
-            axes.set(xlabel="Wall strength (log odds)", ylabel="Shape, contrast")
-        axes.scatter(*found.T, s=3, color="0.55", alpha=0.4, linewidths=0)
-        for kind, chosen in ((DIFFERENT, model.pairs.real), (SAME, ~model.pairs.real)):
-            axes.scatter(*taught[chosen].T, s=14, color=CLICKS[kind].colour, label=kind)
-        points = np.vstack([found, taught, np.zeros(2)])
-        low, high = points.min(axis=0), points.max(axis=0)
-        low, high = low - 0.05 * (high - low) - 0.01, high + 0.05 * (high - low) + 0.01
-        mesh = np.stack(np.meshgrid(*np.linspace(low, high, 60).T), axis=-1)
-        flat = mesh.reshape(-1, 2)
-        scores = model.classifier.decide(flat) if model.classifier else flat.sum(axis=1)
+        found, taught, titles = self._coordinates()
+        found, real = found[:: len(found) // _MOST_POINTS + 1], self.model.pairs.real
+        axes.scatter(found[:, 0], found[:, 1], s=3, color="0.55", alpha=0.4, linewidths=0)
+        for kind, points in ((DIFFERENT, taught[real]), (SAME, taught[~real])):
+            axes.scatter(points[:, 0], points[:, 1], s=14, color=CLICKS[kind].colour)
+        low, high = np.quantile(np.vstack([found, taught, np.zeros(2)]), [0, 1], axis=0)
+        margin = 0.05 * (high - low) + 0.01
+        x, y = np.meshgrid(*np.linspace(low - margin, high + margin, 60).T)
+        classifier, mesh = self.model.classifier, np.column_stack([x.ravel(), y.ravel()])
+        scores = classifier.decide(mesh).reshape(x.shape) if classifier else x + y
         if scores.min() < self.merging < scores.max():
-            style = {"colors": "#5c9dff", "linewidths": 1.2, "linestyles": "solid"}
-            axes.contour(*mesh.T, scores.reshape(mesh.shape[:2]).T, [self.merging], **style)
-        axes.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]))
+            axes.contour(x, y, scores, [self.merging], colors="#5c9dff", linestyles="solid")
+        axes.set(xlim=x[0, [0, -1]], ylim=y[[0, -1], 0], xlabel=titles[0], ylabel=titles[1])
+
+    def _coordinates(self) -> tuple[FloatArray, FloatArray, tuple[str, str]]:
+        cutup, taught = self.proof.claims.cutup, self.model.pairs.features
+        if self.model.classifier:
+            return published.features(cutup.graph), taught, ("f1: excess brightness", "f2 (bits)")
+        # The default's score is a sum, so in two partial sums its boundary is an exact line.
+        parts = self.model.weights[-1][:, None] * np.column_stack([_OF_THE_WALL, ~_OF_THE_WALL])
+        found = evidence.features(cutup.graph, cutup.scale)
+        return found @ parts, taught @ parts, ("The wall itself (log odds)", "All else")

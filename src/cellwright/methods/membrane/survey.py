@@ -77,6 +77,6 @@ def _given_diameter(
     if pixels < 2 * spacing[0]:
         raise InputError(
             f"{found}, less than two steps between its planes, so cells cannot be followed from "
-            "one to the next. Check diameter and pixel_size, or take each plane alone with axes=TYX."
+            "one to the next. Check diameter and pixel_size, or take the planes singly: axes=TYX."
         )
     return pixels

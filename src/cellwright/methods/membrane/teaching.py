@@ -39,7 +39,7 @@ def collect_pairs(claims: Claims, clicks: tuple[Click, ...], *, as_published: bo
     np.maximum.at(name, owners, names)
     ends, keys = name[regions.pairs], regions.pairs @ [1 << 32, 1]
     # The rim of open space is named whether or not it was painted, and would teach nothing true.
-    known, real = (ends > OUTSIDE).all(axis=1), ends[:, 0] != ends[:, 1]
+    known, real = ends.min(axis=1) > OUTSIDE, ends[:, 0] != ends[:, 1]
     for first, second, same in answers:
         wall = (keys == np.sort(owners[[first, second]]) @ [1 << 32, 1]) & ~(ends > 0).all(axis=1)
         known[wall], real[wall] = True, not same
@@ -71,9 +71,9 @@ def learn_classifier(pairs: tuple[Pairs, ...], name: ClassifierName) -> Machine 
         advice.append("paint neighbouring cells, each with a stroke of its own")
     if taught.real.all():
         advice.append("paint long strokes that cross a cell from side to side")
-    if advice:
+    if todo := " and ".join(advice):
         raise UntaughtError(
-            f"The published algorithm needs examples of true and false walls: {' and '.join(advice)}."
+            f"The published algorithm needs examples of true and false walls: {todo}."
         )
     if name == "gentleboost":
         return gentle_boost(taught.features, taught.real)

@@ -1,6 +1,5 @@
 """Where the nuclei are: by the network, as published, or as another tool found them."""
 
-
 import numpy as np
 
 from cellwright.algorithms import labels as objects
