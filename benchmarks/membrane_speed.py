@@ -5,6 +5,7 @@ import subprocess
 import sys
 import time
 import tracemalloc
+from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -105,6 +106,7 @@ def in_the_widget(case):
         start = time.perf_counter()
         action()
         while not arrivals:
+            assert widget.busy, widget.status.text()
             QApplication.processEvents()
             time.sleep(0.0002)
         in_layer = time.perf_counter() - start
@@ -124,15 +126,17 @@ def in_the_widget(case):
     cells, z = widget.outcome.result.objects, viewer.dims.current_step[0]
     nearest = cells.loc[(cells["z"] - z).abs().nsmallest(14).index, ["y", "x"]].to_numpy(int)
     widget.toolbox.buttons["Paint cell"].click()
+    settle()
     strokes, reach = viewer.layers.selection.active, int(case.diameter / 6)
     for n, (y, x) in enumerate(nearest):
         ends = np.array([x - reach, x + reach] if n % 2 else [x, x + 5 * reach])
         values = np.uint8([2 * n + 2, 2 * n + 2 + n % 2])
         voxels = (np.full(2, z), np.full(2, y), ends.clip(0, case.truth.shape[2] - 1))
-        settle()
-        times["split" if n % 2 else "merge"].append(
-            until_drawn(partial(strokes.data_setitem, voxels, values))
-        )
+        with ExitStack() as drag:  # The clock starts when the mouse is let go.
+            drag.enter_context(strokes.block_history())
+            strokes.data_setitem(voxels, values)
+            QTest.qWait(100)
+            times["split" if n % 2 else "merge"].append(until_drawn(drag.close))
     widget.next_wall()
     settle()
     times["answer"] = [until_drawn(widget.quiz.buttons[key].click) for key in "YNYNYNY"]
@@ -153,7 +157,7 @@ def in_the_widget(case):
 def by_size(case):
     rows, pixels = [], case.image.pixels[0]
     for name, stack in (
-        ("a tenth", pixels[:, :128, : pixels.shape[2] * pixels.shape[1] // 1280]),
+        ("a tenth", pixels[:, *(slice(n // 3, round(0.65 * n)) for n in pixels.shape[1:])]),
         ("once", pixels),
         (
             "ten times",

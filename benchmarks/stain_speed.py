@@ -151,7 +151,9 @@ def in_the_widget(rgb, strokes):
 
     settle()
     repainted, rows = [], []
-    viewer.layers["a stain mask"].events.data.connect(lambda: repainted.append(time.perf_counter()))
+    viewer.layers["a stain mask"].events.set_data.connect(
+        lambda: repainted.append(time.perf_counter())
+    )
     for place in places_to_paint(rgb):
         time.sleep(0.2)
         QApplication.processEvents()

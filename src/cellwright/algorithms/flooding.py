@@ -36,29 +36,42 @@ def flood(heights: Array, markers: IntArray, /) -> IntArray:
 
 @kernel
 def _flood(levels: IntArray, labels: IntArray, steps: tuple[int, ...]) -> None:
-    """Each level has a list of voxels, linked by `after`; its head comes after the voxels."""
-    size, margin = len(labels), max(steps)
-    after = np.empty(size + _LEVELS, np.uint32)
-    last = np.arange(size, size + _LEVELS).astype(np.uint32)
-    shore, above = np.zeros(size - 2 * margin, np.bool_), labels[margin:]
+    """Flood level by level. A voxel above the water waits in its level's part of `waiting`.
+
+    Queues are arrays, not linked lists, so that the processor can fetch several voxels at once.
+    """
+    margin = max(steps)
+    shore, above = np.zeros(len(labels) - 2 * margin, np.bool_), labels[margin:]
     for step in steps:
         beside = labels[margin + step :]
         for i in range(len(shore)):
             shore[i] |= (above[i] > 0) & (beside[i] == 0)
-    for start in np.flatnonzero(shore) + margin:
-        level = levels[np.uint64(start)]
-        after[last[level]] = start
-        last[level] = start
-    reached = np.empty(len(steps) + 1, np.uint32)
+    sources, room = np.flatnonzero(shore) + margin, np.zeros(_LEVELS + 1, np.int64)
+    for i in range(len(labels)):
+        if labels[i] == 0:
+            room[levels[i] + 1] += 1
+    for source in sources:
+        room[levels[source] + 1] += 1
+    starts = room.cumsum()
+    ends, waiting = starts.copy(), np.empty(starts[-1], np.uint32)
+    for source in sources:
+        waiting[ends[levels[source]]] = source
+        ends[levels[source]] += 1
+    wet, reached = np.empty_like(waiting), np.empty(len(steps) + 1, np.uint32)
     for water in range(_LEVELS):
-        voxel = np.uint32(size + water)
-        while voxel != last[water]:
-            voxel, count = after[voxel], 0
+        done, count = 0, ends[water] - starts[water]
+        wet[:count] = waiting[starts[water] : ends[water]]
+        while done < count:
+            voxel, found = wet[np.uint64(done)], 0
+            done += 1
             for step in steps:
-                near = reached[np.uint64(count)] = np.uint64(np.int64(voxel) + step)
-                count += labels[near] == 0
-            for i in range(count):
-                labels[reached[i]] = labels[voxel]
-                place = np.uint64(max(levels[reached[i]], np.uint16(water)))
-                after[last[place]] = reached[i]
-                last[place] = reached[i]
+                near = reached[np.uint64(found)] = np.uint64(np.int64(voxel) + step)
+                found += labels[near] == 0
+            for i in range(found):
+                labels[reached[i]], level = labels[voxel], levels[reached[i]]
+                if level <= water:
+                    wet[np.uint64(count)] = reached[i]
+                    count += 1
+                else:
+                    waiting[np.uint64(ends[level])] = reached[i]
+                    ends[level] += 1

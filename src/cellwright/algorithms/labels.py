@@ -73,8 +73,8 @@ def totals(labels: IntArray, image: Array, /, *, count: int) -> FloatArray:
 
 def nonzero(labels: IntArray, /) -> IntArray:
     """Return the flat indices that are not 0. Unlike numpy, it skips empty rows at once."""
-    rows = labels.reshape(-1, labels.shape[-1])
-    used = _used_rows(label_volume(rows)[0])
+    rows = np.ascontiguousarray(labels).reshape(-1, labels.shape[-1])
+    used = _used_rows(rows.view(np.uint8))
     row, column = np.nonzero(rows[used])
     return np.asarray(used[row] * rows.shape[1] + column)
 

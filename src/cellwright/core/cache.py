@@ -8,6 +8,7 @@ from collections.abc import Callable, Hashable, Mapping
 from typing import Any, NamedTuple, TypeVar
 
 import pandas as pd
+import psutil
 
 T = TypeVar("T")
 
@@ -33,8 +34,9 @@ class Cache:
     least recently used and room is needed.
     """
 
-    def __init__(self, limit: int = 1 << 30) -> None:
-        self.limit = limit
+    def __init__(self, limit: int | None = None) -> None:
+        """Hold up to `limit` bytes: by default a fifth of the memory, and at least 1 GiB."""
+        self.limit = limit or max(psutil.virtual_memory().total // 5, 1 << 30)
         self._entries: OrderedDict[Hashable, _Entry] = OrderedDict()
         self._tokens: dict[int, _Token] = {}
         self._serials = itertools.count()
@@ -42,8 +44,9 @@ class Cache:
 
     @property
     def size(self) -> int:
-        """The bytes held."""
-        return sum(_size(entry.value) for entry in self._entries.values())
+        """The bytes held. What several entries share counts once."""
+        seen: set[int] = set()
+        return sum(_size(entry.value, seen) for entry in self._entries.values())
 
     def get(self, call: tuple[object, ...], compute: Callable[[], T]) -> T:
         """Return the value that belongs to a function and its arguments."""
@@ -56,9 +59,8 @@ class Cache:
             return known
         value = compute()
         self._entries[key] = _Entry(value, inputs)
-        excess = self.size - self.limit  # Measured anew, since a kept graph or image grows.
-        while excess > 0 and self._entries:
-            excess -= _size(self._entries.popitem(last=False)[1].value)
+        while self._entries and self.size > self.limit:  # Measured anew: a kept graph grows.
+            self._entries.popitem(last=False)
         return value
 
     def _key(self, value: object, inputs: set[_Token]) -> Hashable:
@@ -85,13 +87,15 @@ def _bury(tokens: dict[int, _Token], dead: deque[_Token], identity: int) -> None
     dead.append(tokens.pop(identity))
 
 
-def _size(value: object) -> int:
+def _size(value: object, seen: set[int]) -> int:
+    if isinstance(value, float | int | str | None) or id(value) in seen:
+        return 0
+    seen.add(id(value))
     if hasattr(value, "nbytes"):
         return int(value.nbytes)
     if isinstance(value, pd.DataFrame):
         return 8 * value.size
-    if dataclasses.is_dataclass(value):
-        value = vars(value)
-    if isinstance(value, Mapping):
-        value = tuple(value.values())
-    return sum(map(_size, value)) if isinstance(value, tuple | list) else 64
+    parts = vars(value) if dataclasses.is_dataclass(value) else value
+    if isinstance(parts, Mapping):
+        parts = tuple(parts.values())
+    return sum(_size(part, seen) for part in parts) if isinstance(parts, tuple | list) else 64

@@ -28,16 +28,23 @@ class Brushes:
     ----------
     on_show : callable
         Returns the cells that the user sees, if any.
+    on_stroke : callable
+        Called as soon as a stroke is complete.
     tell : callable
         Shows a message.
     """
 
     def __init__(
-        self, marks: MarkLayers, on_show: Callable[[], Proof | None], tell: Callable[[str], None]
+        self,
+        marks: MarkLayers,
+        on_show: Callable[[], Proof | None],
+        on_stroke: Callable[[], None],
+        tell: Callable[[str], None],
     ) -> None:
-        self._marks, self._on_show, self._tell = marks, on_show, tell
+        self._marks, self._on_show, self._on_stroke, self._tell = marks, on_show, on_stroke, tell
         self._history: dict[str, list[Callable[[], None]]] = {}
         self._armed: tuple[Subject, str, Any] | None = None
+        self._dragging = False
         self._restore_clicks: Callable[[], None] = lambda: None
 
     def arm(self, subject: Subject, tool: str) -> Any:
@@ -49,8 +56,8 @@ class Brushes:
             layer.brush_size = max(round(proof.claims.cutup.scale.diameter / 10), 2)
         # Before napari's own, so that an amendment is part of the stroke's step of undo.
         layer.mouse_drag_callbacks.insert(0, self._drag)
-        layer.events.paint.connect(self._finish)
-        self._load_brush()
+        layer.events.paint.connect(self._finish, position="last")
+        self.load_brush()
         return layer
 
     def disarm(self) -> None:
@@ -70,12 +77,12 @@ class Brushes:
         if not steps:
             return False
         steps.pop()()
-        self._load_brush()
+        self.load_brush()
         return True
 
-    def _load_brush(self) -> None:
-        """Choose a value that no stroke has."""
-        if self._armed and self._armed[1] not in {"lock", "outside"}:
+    def load_brush(self) -> None:
+        """Choose a value that no stroke has. It repaints napari's controls, so it can wait."""
+        if self._armed and self._armed[1] not in {"lock", "outside"} and not self._dragging:
             layer = self._armed[2]
             unused = max(int(layer.data.max()), OUTSIDE) + 1
             if unused >= np.iinfo(layer.data.dtype).max:
@@ -87,13 +94,16 @@ class Brushes:
             subject, _, layer = self._armed
             restore, self._restore_clicks = self._restore_clicks, lambda: None
             self.remember(subject, lambda: (layer.undo(), restore())[1])
-            self._load_brush()
+            self._on_stroke()
 
     def _drag(self, _layer: Any, event: Any) -> Iterator[None]:
-        start = np.array(event.pos)
+        self._dragging = False
+        self.load_brush()
+        start, self._dragging = np.array(event.pos), True
         yield
         while event.type == "mouse_move":
             yield
+        self._dragging = False
         if not self._armed or not (proof := self._on_show()):
             return
         subject, tool, layer = self._armed

@@ -183,12 +183,13 @@ class MarkLayers:
             layer.brush_size = 6
             return layer
         if role in {"clicks", "answers"}:
-            style = {
-                "border_color": "black",
-                "symbol": "diamond",
-                "size": 12 if role == "clicks" else 3,
-            }
-            return Points(**self._points(subject, value), **style, **common)
+            style = {"border_color": "black", "symbol": "diamond", "visible": role == "clicks"}
+            return Points(
+                **self._points(subject, value),
+                size=12 if role == "clicks" else 3,
+                **style,
+                **common,
+            )
         parts = [(r, part) for r in value for part in _simple_parts(r.outline)]
         return Shapes(
             [np.array(part.exterior.coords)[:-1, ::-1] for _, part in parts] or None,

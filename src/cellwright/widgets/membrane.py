@@ -30,7 +30,7 @@ class MembraneWidget(MethodWidget):
         self.question: Question | None = None
         self._asking = False
         self._skipped: set[tuple[object, ...]] = set()
-        self._brushes = Brushes(self._workspace.marks, self._proof, self.tell)
+        self._brushes = Brushes(self._workspace.marks, self._proof, self._update, self.tell)
         self.quiz, self.pairs = Quiz(napari_viewer, self._workspace.roles), Chart()
         self.pairs.setToolTip(
             "Pairs of touching pieces: this image's in grey, those that you kept apart in orange, "
@@ -95,6 +95,7 @@ class MembraneWidget(MethodWidget):
 
     def _present(self, outcome: Outcome | None) -> None:
         super()._present(outcome)
+        self._brushes.load_brush()
         self._draw_pairs()
         if self._asking and outcome and self._subject:
             review: Review = outcome.result.details

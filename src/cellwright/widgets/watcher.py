@@ -37,10 +37,12 @@ class Watcher(QObject):
 
     def listen(self) -> None:
         """Connect to the viewer, and to the layers that it has now."""
-        self.stop()
-        self._connections = list(self._wanted())
-        for emitter, handler in self._connections:
-            emitter.connect(handler)
+        wanted = list(self._wanted())
+        if wanted != self._connections:
+            self.stop()
+            self._connections = wanted
+            for emitter, handler in wanted:
+                emitter.connect(handler)
 
     def stop(self) -> None:
         """Disconnect from everything."""

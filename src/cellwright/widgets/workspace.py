@@ -4,6 +4,7 @@ from typing import Any
 
 from napari.layers import Image as ImageLayer
 
+from cellwright.core.annotations import Annotations
 from cellwright.core.method import AnyMethod, Example
 from cellwright.core.recipe import Recipe
 from cellwright.core.settings import Settings
@@ -67,7 +68,7 @@ class Workspace:
             for key, subject in self._subjects.items()
             if (marked := self.marks.read(subject))
         }
-        page = Page(chosen.source, self.marks.read(chosen)) if chosen else None
+        page = self._open.get(chosen.key, Page(chosen.source, Annotations())) if chosen else None
         # A sample is no part of the user's study: it neither teaches it nor learns from it.
         self._order += [key for key in self._open if key not in self._order]
         shelved = dict(self._shelf)

@@ -105,11 +105,12 @@ class Membrane(Method[MembraneSettings, MembraneModel, Survey]):
         judge = _judge(model, model.weights_before(image), cutup.scale) if settled else taught
         cells = step(_group, cutup, judge, settings.merging)
         claims = _claims(cutup, cells, marked, context)
-        proof = step(bind_marks, claims, marked.clicks, marked.locked, context)
+        proof = bind_marks(claims, marked.clicks, marked.locked, context)
         context.on_layer("labels", proof.labels)
-        result = step(_measure, proof, image, survey.channel, marked.labels is not None, context)
+        context.report("measure the cells")
+        result = _measure(proof, image, survey.channel, marked.labels is not None, context)
         if marked.truth is not None:
-            columns, facts = step(compare_with_truth, proof.labels, marked.truth)
+            columns, facts = compare_with_truth(proof.labels, marked.truth)
             objects = result.objects.assign(**columns)
             result = replace(result, objects=objects, facts={**result.facts, **facts})
         return replace(result, details=Review(proof, model, taught, settings.merging))
