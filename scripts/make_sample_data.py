@@ -1,5 +1,10 @@
-"""Write the simulated files in sample_data/, on which the manual's examples run."""
+"""Write the simulated files in sample_data/, on which the manual's examples run.
 
+Name the methods whose files to write. A recipe that exists is kept: the tests open it to prove
+that the recipes of earlier releases still work.
+"""
+
+import sys
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,6 +13,7 @@ import tifffile
 
 import cellwright
 from cellwright import samples
+from cellwright.samples.packing import Packing
 from cellwright.samples.stain import TUMOUR
 
 FOLDER = Path(__file__).parent.parent / "sample_data"
@@ -24,7 +30,7 @@ def write(name, specimen, *, strokes=False):
         tifffile.imwrite(FOLDER / f"{name}_strokes.tif", specimen.strokes, compression="zlib")
 
 
-def main():
+def stain():
     (FOLDER / "study").mkdir(parents=True, exist_ok=True)
     write("ki67", samples.ki67(10, SHAPE), strokes=True)
     write("oil_red_o", samples.oil_red_o(10, SHAPE), strokes=True)
@@ -42,8 +48,31 @@ def main():
     image, strokes, recipe = (
         FOLDER / f"ki67{end}" for end in (".tif", "_strokes.tif", ".cellwright")
     )
-    cellwright.fit("stain", image, strokes=strokes, diameter="7um", output=recipe, overwrite=True)
+    if not recipe.exists():
+        cellwright.fit("stain", image, strokes=strokes, diameter="7um", output=recipe)
+
+
+def membrane():
+    (FOLDER / "embryos").mkdir(exist_ok=True)
+    for seed, name in enumerate(["embryo", "embryos/first", "embryos/second"], 10):
+        embryo = samples.embryo(seed, (28, 100, 120), Packing(22, faintness=0.55))
+        metadata = {"axes": "ZYX", "unit": "um", "spacing": embryo.pixel_size.steps[0]}
+        options = {
+            "imagej": True,
+            "resolution": (4, 4),
+            "metadata": metadata,
+            "compression": "zlib",
+        }
+        photons = ((embryo.walls.clip(100) - 100) // 8).clip(0, 255).astype("uint8")
+        tifffile.imwrite(FOLDER / f"{name}.tif", photons, **options)
+        if name == "embryo":
+            for kind, labels in (("strokes", embryo.strokes), ("truth", embryo.cells)):
+                tifffile.imwrite(FOLDER / f"embryo_{kind}.tif", labels.astype("uint8"), **options)
+    if not (recipe := FOLDER / "embryo.cellwright").exists():
+        strokes = FOLDER / "embryo_strokes.tif"
+        cellwright.fit("membrane", FOLDER / "embryo.tif", strokes=strokes, output=recipe)
 
 
 if __name__ == "__main__":
-    main()
+    for method in sys.argv[1:]:
+        {"stain": stain, "membrane": membrane}[method]()

@@ -3,6 +3,7 @@ import runpy
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -22,7 +23,7 @@ def clone(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/commands.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/commands.md", "docs/membrane.md"])
 def test_the_commands_run(clone, cli, page):
     lines = re.findall(r"^cellwright (.*)", "".join(blocks(page, "sh")), re.MULTILINE)
     assert lines
@@ -46,6 +47,22 @@ def test_every_column_is_explained(recipe, ki67):
     results = cellwright.run(recipe, ki67.rgb, regions=ki67.strokes, pixel_size="1um")
     explained = set(re.findall(r"`(\w+)`", (ROOT / "docs/files.md").read_text("utf-8")))
     assert {*results.objects, *results.images, *results.regions} <= explained
+
+
+@pytest.mark.parametrize("plane", [..., 20])
+def test_every_column_of_membrane_is_explained(bricks, plane):
+    pixels, truth = np.stack([bricks.image()[plane]] * 2), bricks.truth[plane]
+    given = {"axes": "C" + "ZYX"[-truth.ndim :], "pixel_size": "1,1,1um", "channel": 0}
+    results = cellwright.run("membrane", pixels, truth=truth, **given)
+    explained = set(re.findall(r"`(\w+)`", (ROOT / "docs/files.md").read_text("utf-8")))
+    columns = {*results.objects, *results.images, *results.tables["contacts"]}
+    assert columns - explained == {"wall_mean_channel_1"}
+
+
+def test_the_stored_recipe_of_membrane_still_finds_the_cells():
+    image, truth = (ROOT / f"sample_data/embryo{end}.tif" for end in ("", "_truth"))
+    results = cellwright.run(ROOT / "sample_data/embryo.cellwright", image, truth=truth)
+    assert results.images["object_f1"][0] > 0.9
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -264,3 +264,13 @@ def test_an_answer_needs_both_its_ends(bricks):
     points = pd.DataFrame({"z": [5], "y": [5], "x": [5], "class": ["same"]})
     with pytest.raises(cellwright.InputError, match="takes a second point"):
         cellwright.run("membrane", bricks.truth, points=points, **bricks.settings)
+
+
+def test_a_few_merges_across_true_walls_do_not_spoil_the_next_image():
+    first, second = (samples.epithelium(seed, (220, 260)) for seed in (3, 4))
+    desk, strokes = Desk(first.walls, "24px"), np.zeros(first.walls.shape, np.uint8)
+    for value, y in enumerate((50, 110, 170), 2):
+        strokes[y : y + 3, 100:135] = value
+    assert len(desk.result().objects) >= len(desk.result(strokes=strokes).objects) + 3
+    taught = cellwright.run(desk.recipe, second.walls).labels()
+    assert compare(taught, Desk(second.walls, "24px").labels()).object_f1() > 0.97

@@ -11,7 +11,13 @@ def sigmoid(logits: FloatArray, /) -> FloatArray:
 
 
 def fit_logistic(
-    features: FloatArray, positive: BoolArray, /, *, mean: FloatArray, precision: FloatArray
+    features: FloatArray,
+    positive: BoolArray,
+    /,
+    *,
+    mean: FloatArray,
+    precision: FloatArray,
+    slips: float = 0.0,
 ) -> FloatArray:
     """Return the most probable weights under a Gaussian prior, by damped Newton steps.
 
@@ -24,19 +30,24 @@ def fit_logistic(
     mean : (M,) array
     precision : (M, M) array
         The inverse of the prior's covariance.
+    slips : float
+        The share of labels that are wrong. A label that the rest, with the prior, speak clearly
+        against is then taken for one of those, and counts for little.
     """
     signs, weights = 2.0 * positive - 1, np.asarray(mean, float)
 
     def loss(w: FloatArray) -> float:
-        margins = signs * (features @ w)
-        misfit = np.log1p(np.exp(-np.abs(margins))) - np.minimum(margins, 0)
-        return float(misfit.sum() + (w - mean) @ precision @ (w - mean) / 2)
+        likelihood = slips + (1 - 2 * slips) * sigmoid(signs * (features @ w))
+        return float((w - mean) @ precision @ (w - mean) / 2 - np.log(likelihood + 1e-300).sum())
 
     current = loss(weights)
     for _ in range(50):
-        chance = sigmoid(features @ weights)
-        slope = features.T @ (chance - positive) + precision @ (weights - mean)
-        step = np.linalg.solve(features.T * (chance * (1 - chance)) @ features + precision, slope)
+        fit = sigmoid(signs * (features @ weights))
+        credit = (1 - 2 * slips) * fit / (slips + (1 - 2 * slips) * fit) if slips else 1
+        slope = precision @ (weights - mean) - features.T @ (credit * signs * (1 - fit))
+        step = np.linalg.solve(
+            features.T * (credit * fit * (1 - fit)) @ features + precision, slope
+        )
         while (lower := loss(weights - step)) > current and np.abs(step).max() > 1e-9:
             step /= 2
         weights, gain, current = weights - step, current - lower, lower

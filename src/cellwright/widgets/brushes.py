@@ -56,7 +56,7 @@ class Brushes:
             layer.brush_size = max(round(proof.claims.cutup.scale.diameter / 10), 2)
         # Before napari's own, so that an amendment is part of the stroke's step of undo.
         layer.mouse_drag_callbacks.insert(0, self._drag)
-        layer.events.paint.connect(self._finish, position="last")
+        layer.events.paint.connect(self._finish)
         self.load_brush()
         return layer
 
@@ -108,7 +108,8 @@ class Brushes:
             return
         subject, tool, layer = self._armed
         if tool == "lock" and np.abs(event.pos - start).max() < 4:
-            self._toggle_lock(layer, proof, event)
+            with layer.block_history():  # Or napari announces the change before it is made.
+                self._toggle_lock(layer, proof, event)
         elif tool in {"merge", "split"} and layer.mode == "paint":
             self._amend(subject, layer, proof, tool)
 

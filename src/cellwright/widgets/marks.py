@@ -170,12 +170,10 @@ class MarkLayers:
             return Labels(value.copy(), visible=False, **common)
         if role == "locked":
             colours = CyclicLabelColormap(colors=[_LOCKED] * 2)
-            return Labels(
-                value.astype(np.promote_types(value.dtype, np.uint16)),
-                colormap=colours,
-                opacity=0.3,
-                **common,
-            )
+            roomy = value.astype(np.promote_types(value.dtype, np.uint16))
+            layer = Labels(roomy, colormap=colours, opacity=0.9, **common)
+            layer.contour = 2
+            return layer
         if role == "strokes":
             layer = Labels(
                 value.copy(), colormap=stroke_colours(self._method), opacity=0.9, **common

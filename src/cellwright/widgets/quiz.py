@@ -90,6 +90,7 @@ class Quiz(QWidget):
         if self._marker is None:
             name = f"{subject.name} question"
             self._marker = Points(ndim=len(subject.shape), name=name, border_color="black")
+            subject.place(self._marker)
             self._roles.add(self._marker, subject.key, _ROLE)
         subject.place(self._marker)
         return self._marker

@@ -227,7 +227,6 @@ class MethodWidget(Panel):
         return lesson, page
 
     def _update(self, *, whole: bool = False) -> None:
-        self._timer.stop()
         try:
             lesson, page = self._snapshot()
         except CellwrightError as error:

@@ -13,7 +13,7 @@ from cellwright.methods.membrane.marks import OUTSIDE, Seeds
 
 # A stroke only grazes a cell that holds less than this share of it, and whose section it hardly
 # covers. Then the painted voxels change sides, and the rest of that cell does not.
-_SHARE_OF_STROKE, _SHARE_OF_SECTION = 0.25, 0.05
+_SHARE_OF_STROKE, _SHARE_OF_SECTION = 0.25, 0.012
 _NEAR = 1 / 16  # In diameters. What lies this near a stroke's own cell is no claim on another,
 _SMALL = 0.1  # unless that is smaller than this share of a cell.
 _OPEN_SPACE = 3  # An outside piece of more cells than this cannot be one that was missed.

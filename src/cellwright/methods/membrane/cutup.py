@@ -94,7 +94,7 @@ def _is_outside(regions: FloatArray, scale: Scale) -> BoolArray:
     vast = (size > HUGE * scale.cell_size) | (size > 0.9 * size.sum())
     cells = (size > 0) & ~vast & (empty < 0.25)
     dark = brightness < 0.2 * (np.median(brightness[cells]) if cells.any() else 0)
-    void = (empty > np.where(dark, 0.25, 0.5)) & (regions[:, NUCLEI] == 0)
+    void = (empty > np.where(dark, 0.25, 0.7)) & (regions[:, NUCLEI] == 0)
     outside: BoolArray = (regions[:, RIM] > 0) & (vast | void)
     outside[0] = True
     return outside

@@ -64,14 +64,27 @@ class Membrane(Method[MembraneSettings, MembraneModel, Survey]):
         """Turn each image's marks into pairs, and learn from them what a real wall is like."""
         step, dense = context.step, settings.seeds == "dense"
         marked = [each for each in examples if dense and self.teaching_part(each.annotations)]
-        pairs = tuple(_pairs(example, settings, context) for example in marked)
+        claims = [_untaught_claims(example, settings, context) for example in marked]
+        pairs = tuple(
+            step(
+                teaching.collect_pairs,
+                own,
+                each.annotations.clicks,
+                as_published=settings.published,
+            )
+            for own, each in zip(claims, marked, strict=True)
+        )
         if settings.published and dense:
             classifier = step(teaching.learn_classifier, pairs, settings.classifier)
             weights, teachers = evidence.prior()[0][None], np.empty((0, 8), np.uint8)
             return MembraneModel(teachers, weights, teaching.pooled(pairs, 2), classifier)
+        clear = [
+            step(teaching.clear_cases, c, len(p.real)) for c, p in zip(claims, pairs, strict=True)
+        ]
+        lessons = ((*pairs[:n], *clear[:n]) for n in range(len(pairs) + 1))
         return MembraneModel(
             np.array([signature(example.image) for example in marked], np.uint8).reshape(-1, 8),
-            np.array([step(teaching.learn_weights, pairs[:n]) for n in range(len(pairs) + 1)]),
+            np.array([step(teaching.learn_weights, lesson) for lesson in lessons]),
             teaching.pooled(pairs, len(evidence.FEATURES)),
         )
 
@@ -188,14 +201,10 @@ def _claims(cutup: Cutup, cells: Grouping, marked: Annotations, context: Context
     return context.step(stake_claims, cutup, cells, _seeds(cutup, marked, context), context)
 
 
-def _pairs(example: Example, settings: MembraneSettings, context: Context) -> teaching.Pairs:
-    survey, marked = survey_image(example.image, settings, context), example.annotations
-    cutup = _cut_up(example, survey, settings, context)
+def _untaught_claims(example: Example, settings: MembraneSettings, context: Context) -> Claims:
+    cutup = _cut_up(example, survey_image(example.image, settings, context), settings, context)
     judge = None if settings.published else evidence.untaught(cutup.scale)
-    claims = _claims(cutup, context.step(_group, cutup, judge, 0.0), marked, context)
-    return context.step(
-        teaching.collect_pairs, claims, marked.clicks, as_published=settings.published
-    )
+    return _claims(cutup, context.step(_group, cutup, judge, 0.0), example.annotations, context)
 
 
 def _measure(proof: Proof, image: Image, channel: int, dammed: bool, context: Context) -> Result:

@@ -18,6 +18,10 @@ from cellwright.methods.membrane.regrouping import place_answers, regroup
 from cellwright.methods.membrane.settings import ClassifierName
 
 _DEGREES = {"linear": 1, "quadratic": 2, "polynomial": 3, "rbf": 0}
+# Tissues differ mostly by how much surer their walls are. A bell curve would let them be as much
+# less sure, down to the opposite, so only this share of their covariance is granted.
+_TRUST = 0.15
+_SLIPS = 0.1  # The share of pairs that are marked by mistake, or for reasons of their own.
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,22 +52,40 @@ def collect_pairs(claims: Claims, clicks: tuple[Click, ...], *, as_published: bo
     return Pairs(features[known], real[known])
 
 
+def clear_cases(claims: Claims, count: int) -> Pairs:
+    """Return `count` of an image's surest walls, and as many of its surest false ones.
+
+    People mark what went wrong, and sometimes mark wrongly. Taught by that alone, a classifier
+    would conclude that strong walls mean nothing.
+    """
+    graph, scale, weights = claims.cutup.graph, claims.cutup.scale, evidence.prior()[0]
+    between = evidence.features(graph.merged(claims.cells.owners)[0], scale)
+    chosen = []
+    for sign, features in ((1, between), (-1, evidence.features(graph, scale))):
+        sureness = sign * features @ weights
+        order = np.argsort(-sureness)[: np.count_nonzero(sureness > 2) // 3]
+        chosen.append(
+            features[order[np.arange(count * (len(order) > 0)) * len(order) // max(count, 1)]]
+        )
+    return Pairs(np.vstack(chosen), np.repeat([True, False], list(map(len, chosen))))
+
+
 def pooled(pairs: Sequence[Pairs], width: int) -> Pairs:
     """Put the pairs of several images together."""
     features = np.vstack([np.empty((0, width)), *(each.features for each in pairs)])
     return Pairs(features, np.concatenate([np.empty(0, bool), *(each.real for each in pairs)]))
 
 
-def learn_weights(pairs: tuple[Pairs, ...]) -> FloatArray:
+def learn_weights(pairs: Sequence[Pairs]) -> FloatArray:
     """Move the default's weights from those of the average tissue, as far as the pairs demand."""
     (mean, covariance), taught = evidence.prior(), pooled(pairs, len(evidence.FEATURES))
     if not len(taught.real):
         return mean
-    precision = np.linalg.inv(covariance)
-    return fit_logistic(taught.features, taught.real, mean=mean, precision=precision)
+    precision = np.linalg.inv(_TRUST * covariance)
+    return fit_logistic(taught.features, taught.real, mean=mean, precision=precision, slips=_SLIPS)
 
 
-def learn_classifier(pairs: tuple[Pairs, ...], name: ClassifierName) -> Machine | Stumps:
+def learn_classifier(pairs: Sequence[Pairs], name: ClassifierName) -> Machine | Stumps:
     """Fit one of the paper's five classifiers."""
     taught = pooled(pairs, 2)
     advice = []
