@@ -5,15 +5,42 @@ import timeit
 import numpy as np
 from material import print_table
 from scipy import ndimage as ndi
-from skimage import measure, segmentation
+from skimage import graph, measure, segmentation, transform
 from sklearn.mixture import GaussianMixture
 
 from cellwright import samples
+from cellwright.algorithms.drainage import basins
 from cellwright.algorithms.filters import gaussian
-from cellwright.algorithms.labels import shapes_of, sums_over
+from cellwright.algorithms.grids import resize
+from cellwright.algorithms.interfaces import interfaces
+from cellwright.algorithms.labels import moments_of, shapes_of, sums_over, totals
 from cellwright.algorithms.mixture import fit_mixture
 from cellwright.algorithms.palette import palette_of
 from cellwright.algorithms.tessellation import tessellate
+
+
+def volume_races():
+    embryo = samples.embryo()
+    smooth, cells = gaussian(embryo.walls, 2), embryo.cells
+    return {
+        "resize, scikit-image": (
+            lambda: resize(embryo.walls, (80, 140, 170)),
+            lambda: transform.resize(embryo.walls, (80, 140, 170)),
+        ),
+        "basins, scikit-image": (lambda: basins(smooth), lambda: segmentation.watershed(smooth)),
+        "interfaces, scikit-image": (
+            lambda: interfaces(cells),
+            lambda: graph.rag_boundary(cells, smooth),
+        ),
+        "moments_of, scikit-image": (
+            lambda: moments_of(cells),
+            lambda: measure.regionprops_table(cells, properties=("bbox", "inertia_tensor")),
+        ),
+        "totals, numpy": (
+            lambda: totals(cells, smooth, count=cells.max()),
+            lambda: np.bincount(cells.ravel(), smooth.ravel()),
+        ),
+    }
 
 
 def main():
@@ -54,12 +81,13 @@ def main():
                 np.bincount(nuclei.ravel(), c[palette.index].ravel()) for c in palette.colours.T
             ],
         ),
+        **volume_races(),
     }
     rows = []
     for name, rivals in races.items():
         ours, theirs = (1000 * min(timeit.repeat(rival, number=1, repeat=5)) for rival in rivals)
         rows.append({"": name, "ms": ours, "library's ms": theirs, "ratio": theirs / ours})
-    print_table("Kernels at 1280 x 960", rows)
+    print_table("Kernels at 1280 x 960, and at 56 x 192 x 240", rows)
 
 
 if __name__ == "__main__":

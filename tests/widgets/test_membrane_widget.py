@@ -101,6 +101,9 @@ def test_a_doubtful_wall_is_shown_and_answered_with_one_key(user, qtbot):
         assert user.viewer.dims.order[0] == question.view
         assert user.viewer.dims.current_step[question.view] == question.first[question.view]
         assert marker.data.tolist() == [list(question.first), list(question.second)]
+        assert marker.get_value(marker.data_to_world(question.second), world=True) == 1
+        cells = user.viewer.layers["Embryo cells"]
+        assert cells.get_value(question.first) == cells.data[question.first] > 0
         qtbot.keyClick(user.widget, key)
         user.wait()
         labels = shown(user, "Embryo")

@@ -13,7 +13,7 @@ Weights = Mapping[str, FloatArray]
 """For each layer, ``NAME.weight`` ([planes,] rows, columns, inputs, outputs) and ``NAME.bias``."""
 
 STRIDE = 8
-_BAND = 1 << 16  # Values whose patches are multiplied at once; they fit the processor's cache.
+_BAND = 1 << 17  # Values whose patches are multiplied at once; they fit the processor's cache.
 _LIBRARIES = ThreadpoolController()
 
 
@@ -65,7 +65,7 @@ def _convolve(
         patches = np.empty((band, shape[-1], planes, size, size * values.shape[-1]), np.float32)
         _convolve_rows(source, matrix, bias, stride, np.float32(floor), *span, patches, rows)
 
-    spread(convolve_rows, spans(len(rows), 32 * band), threads)
+    spread(convolve_rows, spans(len(rows), min(32 * band, len(rows) // 4 + 1)), threads)
     return result
 
 

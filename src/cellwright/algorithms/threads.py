@@ -1,7 +1,9 @@
 """Sharing work among threads. The parts never depend on their number, so neither do results."""
 
+import os
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from typing import TypeVar
 
 import numpy as np
@@ -17,8 +19,13 @@ def spread(function: Callable[[T], R], items: Iterable[T], threads: int) -> list
     items = list(items)
     if min(threads, len(items)) < 2:
         return [function(item) for item in items]
-    with ThreadPoolExecutor(threads) as pool:
-        return list(pool.map(function, items))
+    return list(_pool(threads, os.getpid()).map(function, items))
+
+
+@cache
+def _pool(threads: int, _process: int) -> ThreadPoolExecutor:
+    """Keep the threads, but not across a fork. So work that is spread must not spread again."""
+    return ThreadPoolExecutor(threads, "cellwright-share")
 
 
 def spans(length: int, longest: int) -> list[tuple[int, int]]:

@@ -176,6 +176,8 @@ class Subject:
             current = layer.affine.affine_matrix if name == "affine" else getattr(layer, name)
             if not np.array_equal([*map(str, current)] if name == "units" else current, value):
                 setattr(layer, name, value)
+                if name == "units":  # napari goes on slicing in the old ones until this is set.
+                    layer.scale = layer.scale
 
     def shares_plane(self, layer: Any, point: FloatArray) -> bool:
         """Say whether another layer's point lies at this image's position of the sliders."""

@@ -36,7 +36,7 @@ def marching_cost(wall: FloatArray) -> FloatArray:
 
 def fragments_of(grid: Grid, threads: int = 1) -> IntArray:
     """Return a fragment for each hollow between the walls."""
-    return basins(gaussian(grid.wall, 0.7), threads=threads)
+    return basins(gaussian(grid.wall, 1), threads=threads)
 
 
 def cut_along_walls(pixels: Array, grid: Grid, nuclear: Array | None, context: Context) -> Cutup:
@@ -55,7 +55,7 @@ def cut_along_walls(pixels: Array, grid: Grid, nuclear: Array | None, context: C
     merged = agglomerate(fine, judge, below=SURE, marked=marked).owners
     kept, owners = np.unique(merged, return_inverse=True)
     graph = fine.merged(owners, count=len(kept))[0]
-    pieces = trace_outlines(relabel(fragments, owners), pixels, scale, context)
+    pieces = trace_outlines(relabel(fragments, owners), pixels, grid, context)
     numbers = number_pieces(graph, group_pieces(graph, scale, judge))
     return assemble(pieces, graph, grid, numbers, settled=False)
 
@@ -74,7 +74,7 @@ def cut_from_seeds(pixels: Array, grid: Grid, seeds: Seeds, context: Context) ->
     moved = tuple(nearest(new, old)[place] for place, old, new in places)
     voxels = np.ravel_multi_index(moved, grid.image.shape)
     regions = _march_from(voxels, names[:-1] + OUTSIDE, grid, context)
-    pieces = trace_outlines(regions, pixels, grid.scale, context) - OUTSIDE
+    pieces = trace_outlines(regions, pixels, grid, context) - OUTSIDE
     graph = evidence.describe(regions - OUTSIDE, grid, count=len(values) - 1)
     return assemble(pieces, graph, grid, np.arange(len(values)), settled=True)
 

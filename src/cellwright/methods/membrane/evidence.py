@@ -1,12 +1,14 @@
 """What speaks for a wall between two regions, in the default algorithm."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from cellwright.algorithms.agglomeration import Graph
 from cellwright.algorithms.interfaces import interfaces
 from cellwright.algorithms.labels import totals
+from cellwright.algorithms.threads import spread
 from cellwright.arrays import FloatArray, IntArray
 from cellwright.methods.membrane.grid import Grid, Scale
 from cellwright.methods.weights import shipped
@@ -38,7 +40,11 @@ _NUCLEI_WEIGHT = 8.0  # Log odds between a wall that parts two nuclei and one th
 
 
 def describe_regions(
-    regions: IntArray, grid: Grid, nuclei: IntArray | None = None, count: int | None = None
+    regions: IntArray,
+    grid: Grid,
+    nuclei: IntArray | None = None,
+    count: int | None = None,
+    threads: int = 1,
 ) -> FloatArray:
     """Add up what either algorithm needs to know of each region, from 0 to `count`."""
     count = count or int(regions.max())
@@ -46,7 +52,7 @@ def describe_regions(
     found = np.empty(0, int) if nuclei is None else regions.take(nuclei)
     tallies = [np.bincount(x, minlength=count + 1) for x in (np.concatenate(sides), found)]
     images = (np.ones_like(grid.image), grid.outside, grid.image)
-    size, empty, brightness = (totals(regions, image, count=count) for image in images)
+    size, empty, brightness = spread(partial(totals, regions, count=count), images, threads)
     return np.column_stack([size, tallies[0], empty, tallies[1], brightness])
 
 
@@ -74,7 +80,7 @@ def describe(
         faces.axis == 0,
     )
     walls = np.column_stack([area, *map(faces.total, per_face), between])
-    return Graph(describe_regions(regions, grid, nuclei, count), faces.pairs, walls)
+    return Graph(describe_regions(regions, grid, nuclei, count, threads), faces.pairs, walls)
 
 
 def mean_strength(graph: Graph) -> FloatArray:

@@ -30,7 +30,7 @@ def cut_by_marching(pixels: Array, grid: Grid, context: Context) -> Cutup:
     seeds = prune(times, cost, valley_level(times, cost, grid.scale.detail))
     segments = march(cost, seeds, threads=how[0], checkpoint=how[1]).labels
     graph = describe(segments, grid)
-    pieces = trace_outlines(segments, pixels, grid.scale, context)
+    pieces = trace_outlines(segments, pixels, grid, context)
     return assemble(pieces, graph, grid, np.arange(len(graph.regions)), settled=False)
 
 
