@@ -17,7 +17,7 @@ from cellwright.methods.membrane.grid import Grid
 _SLAB = 1 << 21
 # Brightness places a clear wall best. Where a wall is faint, an outline would follow the noise,
 # so this much of the smooth map of walls is added.
-_GUIDANCE = 0.25
+_GUIDANCE = 0.12
 
 
 def trace_outlines(regions: IntArray, pixels: Array, grid: Grid, context: Context) -> IntArray:
