@@ -27,7 +27,11 @@ def stain(viewer, widget):
 def membrane(_viewer, widget):
     widget.next_wall()
     settle(widget)
-    widget.results.tabs.setCurrentWidget(widget.pairs)
+    widget.results.tabs.setCurrentWidget(widget.results.charts["Pairs"])
+
+
+def flim(_viewer, widget):
+    widget.results.tabs.setCurrentWidget(widget.results.charts["Phasor"])
 
 
 def render(method, pose, name):
@@ -45,3 +49,4 @@ def render(method, pose, name):
 if __name__ == "__main__":
     render("stain", stain, "widget.jpg")
     render("membrane", membrane, "membrane.jpg")
+    render("flim", flim, "flim.jpg")

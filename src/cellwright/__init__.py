@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from cellwright.study.api import fit, load_recipe, run, save_recipe
     from cellwright.study.batch import Results
     from cellwright.study.demo import demo
+    from cellwright.study.sweep_folder import sweep
 
 __version__ = "0.1.0"
 __all__ = [
@@ -23,9 +24,15 @@ __all__ = [
     "load_recipe",
     "run",
     "save_recipe",
+    "sweep",
 ]
 
-_HOMES = {"Recipe": "core.recipe", "Results": "study.batch", "demo": "study.demo"}
+_HOMES = {
+    "Recipe": "core.recipe",
+    "Results": "study.batch",
+    "demo": "study.demo",
+    "sweep": "study.sweep_folder",
+}
 
 
 def __getattr__(name: str) -> object:

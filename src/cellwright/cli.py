@@ -27,7 +27,7 @@ def _annotation(text: str) -> object:
 
 
 Start = Annotated[
-    str, typer.Argument(metavar="METHOD|RECIPE", help="stain, membrane, or a recipe file.")
+    str, typer.Argument(metavar="METHOD|RECIPE", help="stain, membrane, flim, or a recipe file.")
 ]
 Strokes = Annotated[list[Path] | None, _annotation("A label image of strokes.")]
 Points = Annotated[list[Path] | None, _annotation("A table of clicks: [z,] y, x, class.")]
@@ -131,9 +131,44 @@ def run(
         settings, inputs = _settings(changes), gather(images, {**marks, "truth": truth}, output)
         results = run_inputs(start, inputs, settings, output, overwrite, Context(), announce)
         if results.recipe.is_first_guess:
-            typer.echo("Nothing was taught, so this is the first guess. Check its overlays.")
+            typer.echo(results.recipe.method.untaught)
         typer.echo(f"Report: {results.report}")
     raise typer.Exit(1 if results.failures else 0)
+
+
+@app.command()
+def sweep(
+    start: Start,
+    image: Annotated[Path, typer.Argument(metavar="IMAGE", help="One image.")],
+    over: Annotated[
+        str,
+        typer.Option(metavar="NAME=FROM:TO:COUNT", help="The setting, such as gamma=0.1:10:25."),
+    ],
+    output: Annotated[
+        Path, typer.Option("--output", "-o", metavar="FOLDER", help="Where the results go.")
+    ],
+    strokes: Strokes = None,
+    points: Points = None,
+    regions: Regions = None,
+    labels: Labels = None,
+    changes: Changes = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Analyse one image at each value of a setting, to see how stable the result is."""
+    with _messages():
+        from cellwright.core.context import Context
+        from cellwright.study.inputs import gather
+        from cellwright.study.sweep_folder import sweep_input
+
+        marks = {"strokes": strokes, "points": points, "regions": regions, "labels": labels}
+        settings, inputs = _settings(changes), gather(image, marks, output)
+        table = sweep_input(start, inputs, over, settings, output, overwrite, Context())
+        shown = [table.columns[0], "count", "nmi", "vi", "plateau", "suggested"]
+        typer.echo(table[shown].to_string(index=False, float_format="{:.3g}".format))
+        for reason in table.get("reason", table[shown[0]][:0]).dropna():
+            typer.echo(f"Failed: {reason}", err=True)
+        typer.echo(f"Report: {output / 'report.html'}")
+    raise typer.Exit(1 if "reason" in table else 0)
 
 
 @contextmanager

@@ -9,6 +9,15 @@ contributions:
     - id: napari-cellwright.membrane
       title: Cells from membranes
       python_name: cellwright.widgets.membrane:MembraneWidget
+    - id: napari-cellwright.flim
+      title: Regions by lifetime
+      python_name: cellwright.widgets.flim:FlimWidget
+    - id: napari-cellwright.read_flim
+      title: Open a FLIM file
+      python_name: cellwright.widgets.reader:get_reader
+    - id: napari-cellwright.fret
+      title: Open the FLIM sample
+      python_name: cellwright.widgets.samples:fret
     - id: napari-cellwright.embryo
       title: Open the embryo sample
       python_name: cellwright.widgets.samples:embryo
@@ -26,6 +35,11 @@ contributions:
       display_name: Stain per cell
     - command: napari-cellwright.membrane
       display_name: Cells from membranes
+    - command: napari-cellwright.flim
+      display_name: Regions by lifetime
+  readers:
+    - command: napari-cellwright.read_flim
+      filename_patterns: ["*.ptu", "*.sdt", "*.ref", "*.r64", "*.asc", "*.json", "*.lif"]
   sample_data:
     - command: napari-cellwright.ki67
       key: ki67
@@ -39,10 +53,15 @@ contributions:
     - command: napari-cellwright.epithelium
       key: epithelium
       display_name: Junctions of an epithelium (simulated)
+    - command: napari-cellwright.fret
+      key: fret
+      display_name: FLIM of cells with three lifetimes (simulated)
   menus:
     napari/layers/segment:
       - command: napari-cellwright.stain
       - command: napari-cellwright.membrane
+      - command: napari-cellwright.flim
     napari/layers/measure:
       - command: napari-cellwright.stain
       - command: napari-cellwright.membrane
+      - command: napari-cellwright.flim

@@ -113,8 +113,11 @@ def test_a_doubtful_wall_is_shown_and_answered_with_one_key(user, qtbot):
         asked.append(question)
     assert user.widget.question not in asked
     assert [c.kind for c in user.widget.outcome.example.annotations.clicks] == ["same", "different"]
-    user.widget.results.tabs.setCurrentWidget(user.widget.pairs)
-    drawn = [len(dots.get_offsets()) for dots in user.widget.pairs.axes.collections[1:3]]
+    user.widget.results.tabs.setCurrentWidget(user.widget.results.charts["Pairs"])
+    drawn = [
+        len(dots.get_offsets())
+        for dots in user.widget.results.charts["Pairs"].axes.collections[1:3]
+    ]
     assert sum(drawn) == len(user.widget.outcome.recipe.model.pairs.real) > 2
     user.widget.undo()
     user.wait()

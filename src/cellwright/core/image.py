@@ -34,6 +34,45 @@ class Lazy(Protocol):
     def __getitem__(self, index: Any) -> Any: ...
 
 
+@dataclass(frozen=True)
+class Reading:
+    """What to read of a file, where it offers a choice or does not say.
+
+    Attributes
+    ----------
+    joins_channels : bool
+        Files called ``NAME_ch0``, ``NAME_ch1``, ... are the channels of one image.
+    """
+
+    axes: str | None = None
+    detector: int | None = None
+    frame: int | None = None
+    joins_channels: bool = False
+
+
+@dataclass(frozen=True)
+class Signal:
+    """What the channels of a FLIM file are.
+
+    Attributes
+    ----------
+    kind : str
+        ``decay``: bins of `step` ns. ``phasor``: intensity, G and S. ``fit``: a fitted,
+        amplitude-weighted lifetime in ns, and perhaps photons. ``map``: lifetimes in some unit.
+    frequency : float, optional
+        Of the laser, in MHz; `guessed` if the file only bounds it.
+    note : str
+        What the user should know of how the file was read.
+    """
+
+    kind: str
+    step: float | None = None
+    frequency: float | None = None
+    note: str = ""
+    guessed: bool = False
+    harmonic: int = 1
+
+
 @dataclass(frozen=True, eq=False)
 class Image:
     """One time point of one scene. Its pixels are read when first needed, and never changed.
@@ -50,6 +89,7 @@ class Image:
     pixel_size: PixelSize | None = None
     channel_names: tuple[str, ...] = ()
     reference: "Image | None" = None
+    signal: Signal | None = None
 
     @property
     def shape(self) -> tuple[int, ...]:

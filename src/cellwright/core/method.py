@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic, Protocol, Self, TypeVa
 
 import pandas as pd
 
-from cellwright.arrays import Array
+from cellwright.arrays import Array, IntArray
 from cellwright.core.annotations import Annotations, Click
 from cellwright.core.context import Context
 from cellwright.core.image import Image
@@ -57,11 +57,15 @@ class Mark:
 
 @dataclass(frozen=True)
 class Layer:
-    """A label image that a method writes. Without a colour, each object is shown in its own."""
+    """A label image that a method writes. Without a colour, each object is shown in its own.
+
+    One that is `continuous` holds a quantity, with NaN for none, and is shown with a colour bar.
+    """
 
     title: str
     colour: str | None
     outlined: bool = True
+    continuous: bool = False
 
 
 SettingsT = TypeVar("SettingsT", bound=Settings)
@@ -85,6 +89,13 @@ class Method(ABC, Generic[SettingsT, ModelT, SurveyT]):
     """Whether it takes any number of channels, and not a picture in colour."""
     previews: ClassVar[bool] = True
     """Whether Live may show a part of a large image. Labels that must last cannot come from one."""
+    finds_classes: ClassVar[bool] = False
+    """Whether its objects are classes of pixels, which images teach without any marks.
+
+    Such a method deals with regions itself, since a class has no one place.
+    """
+    untaught: ClassVar[str] = "Nothing was taught, so this is the first guess. Check its overlays."
+    """What to say of a run without a recipe."""
     strokes: ClassVar[Mapping[int, Mark]] = {}
     """The values of a strokes image. Where none are listed, any value is allowed."""
     clicks: ClassVar[Mapping[str, Mark]] = {}
@@ -94,6 +105,8 @@ class Method(ABC, Generic[SettingsT, ModelT, SurveyT]):
     """The names of the tables that it writes besides that of its objects."""
     layers: ClassVar[Mapping[str, Layer]]
     """From the bottom up, by the name of their folder in the output."""
+    charts: ClassVar[Mapping[str, str]] = {}
+    """The titles of its further plots in the widget, and what each shows."""
     class_colours: ClassVar[Mapping[str, str]]
 
     @abstractmethod
@@ -149,6 +162,17 @@ class Method(ABC, Generic[SettingsT, ModelT, SurveyT]):
         counting = counted(objects)
         line, excluded = self.headline(self.summarise(counting)), len(objects) - len(counting)
         return f"{line}; {excluded:,} excluded" if excluded else line
+
+    def chart(self, title: str, result: Result, axes: "Axes") -> None:
+        """Draw one of `charts`."""
+
+    def brightness(self, result: Result) -> Array | None:  # noqa: ARG002
+        """Return the image by which a continuous layer is weighted when it is shown."""
+        return None
+
+    def replicas(self, result: Result, settings: SettingsT, context: Context) -> list[IntArray]:  # noqa: ARG002
+        """Return other solutions of the same problem, whose agreement shows a stable setting."""
+        return []
 
     def cutoffs(self, model: ModelT, settings: SettingsT) -> dict[str, float]:  # noqa: ARG002
         """Return the cut-offs in force, by the name of the setting that moves each."""

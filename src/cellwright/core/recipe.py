@@ -26,6 +26,8 @@ class Recipe:
     @property
     def is_first_guess(self) -> bool:
         """Whether nothing was taught."""
+        if self.method.finds_classes:
+            return self.examples == ()
         parts = (self.method.teaching_part(each.annotations) for each in self.examples or ())
         return self.examples is not None and not any(parts)
 

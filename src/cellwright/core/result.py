@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from cellwright.arrays import IntArray
+from cellwright.arrays import Array
 
 Summary = dict[str, float]
 
@@ -21,7 +21,7 @@ class Result:
         A row for each object: ``label`` (rising, perhaps with gaps), its coordinates,
         ``excluded`` (empty, or the reason), then the measurements.
     layers : mapping
-        Label images by name. That called ``labels`` matches the table's ``label``.
+        Images by name. That called ``labels`` matches the table's ``label``.
     facts : mapping
         Values that hold for the image as a whole, such as an estimated diameter.
     summary : mapping
@@ -37,7 +37,7 @@ class Result:
     """
 
     objects: pd.DataFrame
-    layers: Mapping[str, IntArray]
+    layers: Mapping[str, Array]
     facts: Mapping[str, float] = field(default_factory=dict)
     summary: Summary = field(default_factory=dict)
     regions: pd.DataFrame = field(default_factory=pd.DataFrame)

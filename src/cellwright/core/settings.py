@@ -15,9 +15,19 @@ from pydantic import (
 )
 
 from cellwright.core.axes import LETTERS
-from cellwright.core.image import Image
-from cellwright.core.units import Length, PixelSize
+from cellwright.core.image import Image, Reading
+from cellwright.core.units import Duration, Frequency, Length, PixelSize
 from cellwright.errors import UsageError
+
+
+@dataclass(frozen=True)
+class Span:
+    """The range over which a setting is usually swept. One with a `symbol` gets a button."""
+
+    start: str
+    stop: str
+    logarithmic: bool = False
+    symbol: str = ""
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +48,8 @@ class Role:
         What happens when it is not given.
     slots : tuple of str
         For a list of channels, what each place in it stands for.
+    needs : mapping
+        The other settings without which it has no effect. A sweep sets them.
     """
 
     section: str = "advanced"
@@ -46,6 +58,8 @@ class Role:
     choices: Mapping[str, str] = field(default_factory=dict)
     unset: str = "automatic"
     slots: tuple[str, ...] = ()
+    span: Span | None = None
+    needs: Mapping[str, str] = field(default_factory=dict)
 
 
 def _text(parse: Callable[[str], object]) -> PlainValidator:
@@ -54,8 +68,9 @@ def _text(parse: Callable[[str], object]) -> PlainValidator:
 
 def _axes(text: str) -> str:
     axes = text.strip().upper()
-    if len(set(axes)) < len(axes) or not {"Y", "X"} <= set(axes) <= set(LETTERS):
-        raise ValueError(f"give one of the letters {LETTERS} for each axis, as in ZYX")
+    plain = axes.replace("H", "C")
+    if len(set(plain)) < len(axes) or not {"Y", "X"} <= set(plain) <= set(LETTERS):
+        raise ValueError(f"give one of the letters {LETTERS}H for each axis, as in ZYX")
     return axes
 
 
@@ -71,6 +86,8 @@ def _image(value: object) -> Image:
 
 
 LengthSetting = Annotated[Length, _text(Length.parse), PlainSerializer(str)]
+DurationSetting = Annotated[Duration, _text(Duration.parse), PlainSerializer(str)]
+FrequencySetting = Annotated[Frequency, _text(Frequency.parse), PlainSerializer(str)]
 ChannelsSetting = Annotated[tuple[str, ...], PlainValidator(_channels), PlainSerializer(",".join)]
 ChannelSetting = Annotated[str, _text(str.strip)]
 ImageSetting = Annotated[Image, PlainValidator(_image), PlainSerializer(lambda image: image.name)]
@@ -94,7 +111,7 @@ class Settings(BaseModel):
         Field(
             title="Axes",
             description="The order of the axes, for an image that does not say, such as CYX: "
-            "T time, C channel, S colour, and Z, Y, X.",
+            "T time, C channel, S colour, H the bins of a decay, and Z, Y, X.",
         ),
         Role(unset="the image's own"),
     ] = None
@@ -136,6 +153,10 @@ class Settings(BaseModel):
     def taught(self) -> dict[str, object]:
         """Return the values that `fit` depends on."""
         return {name: value for name, value in self if self.role(name).taught}
+
+    def reading(self) -> Reading:
+        """Return what decides how a file is read. The bins of a decay are read as channels."""
+        return Reading(self.axes and self.axes.replace("H", "C"))
 
     def acquisition(self) -> Self:
         """Return only the settings that `calibrate` reads, with the others at their defaults."""

@@ -1,7 +1,8 @@
-"""Lengths and pixel sizes, as users type them."""
+"""Lengths, pixel sizes, times and frequencies, as users type them."""
 
 import math
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal, Self
 
@@ -117,3 +118,47 @@ class Length:
 
     def __str__(self) -> str:
         return f"{self.value:.12g}{self.unit}"
+
+
+def _scaled(text: str, factors: Mapping[str, float], example: str) -> float:
+    """Read a number of some unit; a unit alone is one of it."""
+    number, unit = _split(f"1{text}" if text.strip().isalpha() else text, example)
+    if unit.lower() not in factors:
+        raise ValueError(f'"{unit}" is not a unit as in {example}')
+    if not 0 <= (value := _number(number) * factors[unit.lower()]) < math.inf:
+        raise ValueError(f'"{text}" must not be negative')
+    return float(f"{value:.12g}")
+
+
+@dataclass(frozen=True)
+class Duration:
+    """A time."""
+
+    nanoseconds: float
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        """Read ``2.5ns``, ``48.8 ps`` or ``ps``."""
+        factors = {"ps": 1e-3, "ns": 1.0, "us": 1e3, "µs": 1e3, "ms": 1e6, "s": 1e9}
+        return cls(_scaled(text, factors, "2.5ns or 50ps"))
+
+    def __str__(self) -> str:
+        return f"{self.nanoseconds:.12g}ns"
+
+
+@dataclass(frozen=True)
+class Frequency:
+    """How often a laser pulses."""
+
+    megahertz: float
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        """Read ``80MHz``."""
+        value = _scaled(text, {"hz": 1e-6, "khz": 1e-3, "mhz": 1.0, "ghz": 1e3}, "80MHz")
+        if not 0.1 <= value <= 2000:
+            raise ValueError(f'"{text}" is not between 0.1MHz and 2000MHz')
+        return cls(value)
+
+    def __str__(self) -> str:
+        return f"{self.megahertz:.12g}MHz"

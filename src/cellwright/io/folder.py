@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from cellwright.arrays import IntArray
+from cellwright.arrays import Array
 from cellwright.core.annotations import Annotations
 from cellwright.core.recipe import Recipe
 from cellwright.core.units import PixelSize
@@ -64,7 +64,7 @@ class OutputFolder:
                 )
 
     def add(
-        self, record: Record, frames: Sequence[Mapping[str, IntArray]], size: PixelSize | None
+        self, record: Record, frames: Sequence[Mapping[str, Array]], size: PixelSize | None
     ) -> None:
         """Store a result. The record is written last, so that it vouches for the label images."""
         for name in self._layers:

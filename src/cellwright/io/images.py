@@ -100,6 +100,12 @@ def read_labels(path: Path) -> IntArray:
             return as_labels(np.asarray(picture), path.name)
 
 
+def read_layer(path: Path) -> Array:
+    """Read what `write_labels` wrote."""
+    with reading(path, "an image"):
+        return np.asarray(tifffile.imread(path))
+
+
 def as_labels(array: Array, name: str) -> IntArray:
     """Return an array as whole numbers from 0, in the smallest type that holds them."""
     if array.ndim > 2:
@@ -115,8 +121,8 @@ def as_labels(array: Array, name: str) -> IntArray:
     return np.ascontiguousarray(array, np.min_scalar_type(int(array.max(initial=0))))
 
 
-def write_labels(path: Path, frames: list[IntArray], pixel_size: PixelSize | None) -> None:
-    """Write the label images of one or more time points as a calibrated OME-TIFF."""
+def write_labels(path: Path, frames: list[Array], pixel_size: PixelSize | None) -> None:
+    """Write the labels, or the quantities, of one or more time points as a calibrated OME-TIFF."""
     space = "ZYX"[-frames[0].ndim :]
     stack = np.stack(frames) if len(frames) > 1 else frames[0]
     metadata: dict[str, object] = {"axes": "T" * (len(frames) > 1) + space}
@@ -125,7 +131,9 @@ def write_labels(path: Path, frames: list[IntArray], pixel_size: PixelSize | Non
     with replacing(path) as temporary:
         tifffile.imwrite(
             temporary,
-            stack.astype(np.min_scalar_type(int(stack.max()))),
+            stack
+            if stack.dtype.kind == "f"
+            else stack.astype(np.min_scalar_type(int(stack.max()))),
             ome=True,
             photometric="minisblack",
             metadata=metadata,

@@ -11,10 +11,11 @@ from typing import Any
 
 import numpy as np
 import safetensors.numpy
+from pydantic import TypeAdapter
 
 from cellwright.arrays import Array
 from cellwright.core.annotations import Annotations, Click
-from cellwright.core.image import Image
+from cellwright.core.image import Image, Signal
 from cellwright.core.method import AnyMethod, Example
 from cellwright.core.recipe import Recipe
 from cellwright.core.units import PixelSize
@@ -26,7 +27,16 @@ from cellwright.io.regions import from_geojson, to_geojson
 FORMAT = 1
 SUFFIX = ".cellwright"
 MOST_BYTES = 4 << 30
-_LIBRARIES = ("napari-cellwright", "numpy", "scipy", "numba", "PyMaxflow", "pillow", "bioio")
+_LIBRARIES = (
+    "napari-cellwright",
+    "numpy",
+    "scipy",
+    "numba",
+    "PyMaxflow",
+    "pillow",
+    "bioio",
+    "phasorpy",
+)
 
 
 def versions() -> dict[str, str]:
@@ -103,6 +113,7 @@ def _pack(recipe: Recipe) -> tuple[dict[str, Any], dict[str, Array]]:
             "pixel_size": source.pixel_size and source.pixel_size.steps,
             "channel_names": source.channel_names,
             "reference": image(source.reference),
+            **({"signal": vars(source.signal)} if source.signal else {}),
         }
 
     def example(source: Example) -> dict[str, Any]:
@@ -134,6 +145,7 @@ def _unpack(
             entry["pixel_size"] and PixelSize(tuple(entry["pixel_size"])),
             tuple(map(str, entry["channel_names"])),
             image(entry["reference"]),
+            TypeAdapter(Signal).validate_python(entry["signal"]) if "signal" in entry else None,
         )
 
     def example(entry: Any) -> Example:

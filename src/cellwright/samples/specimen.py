@@ -21,7 +21,7 @@ class Sample(ABC):
         What a user would set for this kind of specimen.
     """
 
-    strokes: IntArray
+    strokes: IntArray | None
     settings: Mapping[str, str] = MappingProxyType({})
 
     @abstractmethod

@@ -17,7 +17,7 @@ from cellwright.io.records import Record
 from cellwright.methods import NAMES, method_named
 from cellwright.study import pipeline
 from cellwright.study.batch import Results, run_batch
-from cellwright.study.inputs import Input, check_distinct, gather, with_changes
+from cellwright.study.inputs import Input, check_distinct, gather, one_for_each_image, with_changes
 
 Start = str | Path | Recipe
 
@@ -116,7 +116,7 @@ def fit_inputs(
             "The recipe of an output folder holds no examples, so it cannot be taught further. "
             "Use the recipe that was saved while teaching."
         )
-    examples = _examples(inputs, settings)
+    examples = _examples(one_for_each_image(inputs, settings.reading()), settings)
     if (method.strokes or method.clicks) and not any(
         method.teaching_part(each.annotations) for each in inputs
     ):
@@ -143,14 +143,21 @@ def run_inputs(
 ) -> Results:
     """Do the work of `run`."""
     check_distinct(inputs)
-    method, recipe, settings = _resolve(start, changes)
-    if recipe:
-        recipe = pipeline.adjust(recipe, settings, context)
-    else:
-        marked = [each for each in inputs if method.teaching_part(each.annotations)]
-        recipe = pipeline.teach(method, _examples(marked, settings), settings, context)
+    recipe = recipe_for(start, inputs, changes, context)
+    inputs = one_for_each_image(inputs, recipe.settings.reading())
     folder = OutputFolder(output, recipe, overwrite=overwrite) if output else None
     return run_batch(recipe, inputs, folder, context, on_record)
+
+
+def recipe_for(
+    start: Start, inputs: Sequence[Input], changes: Mapping[str, Any], context: Context
+) -> Recipe:
+    """Return a recipe with changed settings, or teach a method by whatever the inputs have marked."""
+    method, recipe, settings = _resolve(start, changes)
+    if recipe:
+        return pipeline.adjust(recipe, settings, context)
+    marked = [each for each in inputs if method.teaching_part(each.annotations)]
+    return pipeline.teach(method, _examples(marked, settings), settings, context)
 
 
 def _path(path: str | Path | None) -> Path | None:
@@ -168,7 +175,7 @@ def _resolve(start: Start, changes: Mapping[str, Any]) -> tuple[AnyMethod, Recip
 
 
 def _examples(inputs: Sequence[Input], settings: Settings) -> list[Example]:
-    return [Example(settings.calibrate(i.image(settings.axes)), i.annotations) for i in inputs]
+    return [Example(settings.calibrate(i.image(settings.reading())), i.annotations) for i in inputs]
 
 
 def _joined(earlier: Recipe, examples: Sequence[Example]) -> list[Example]:

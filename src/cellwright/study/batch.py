@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from cellwright.arrays import IntArray
+from cellwright.arrays import Array
 from cellwright.core.annotations import Annotations
 from cellwright.core.context import Context, ignore
 from cellwright.core.method import Example
@@ -17,7 +17,7 @@ from cellwright.core.recipe import Recipe
 from cellwright.core.result import Result
 from cellwright.errors import CellwrightError, InputError, UsageError
 from cellwright.io.folder import REPORT, OutputFolder
-from cellwright.io.images import Scene, read_labels
+from cellwright.io.images import Scene, read_layer
 from cellwright.io.records import Record, joined
 from cellwright.study import pipeline
 from cellwright.study.inputs import Input
@@ -47,16 +47,16 @@ class Results:
     recipe: Recipe
     report: Path | None
     _stems: list[str]
-    _layers: dict[tuple[str, str], Path | IntArray]
+    _layers: dict[tuple[str, str], Path | Array]
 
-    def labels(self, image: str | int = 0, layer: str = "labels") -> IntArray:
-        """Return a label image of an input, which is given by its name or its place in the run."""
+    def labels(self, image: str | int = 0, layer: str = "labels") -> Array:
+        """Return a label image, or another layer, of an input, which is given by its name or its place in the run."""
         stem = Input(image, Path()).stem if isinstance(image, str) else self._stems[image]
         if (stem, layer) not in self._layers:
             layers = ", ".join(self.recipe.method.layers)
             raise UsageError(f'{stem} has no "{layer}". Each image that did not fail has {layers}.')
         stored = self._layers[stem, layer]
-        return read_labels(stored) if isinstance(stored, Path) else stored
+        return read_layer(stored) if isinstance(stored, Path) else stored
 
     def __repr__(self) -> str:
         return f"<Results: {len(self.objects)} objects in {len(self.images)} images>"
@@ -71,7 +71,7 @@ def run_batch(
 ) -> Results:
     """Analyse each input in turn and, given a folder, write the results as they come."""
     records: list[Record] = []
-    layers: dict[tuple[str, str], Path | IntArray] = {}
+    layers: dict[tuple[str, str], Path | Array] = {}
     quiet = replace(context, on_progress=ignore)
     for index, each in enumerate(inputs):
         context.report(each.name, index / len(inputs))
@@ -99,7 +99,7 @@ def run_batch(
 
 
 def _scenes(each: Input, recipe: Recipe) -> list[Scene]:
-    scenes = each.scenes(recipe.settings.axes)
+    scenes = each.scenes(recipe.settings.reading())
     if sum(len(scene.frames) for scene in scenes) > 1 and each.annotations.given().keys() - {
         "regions"
     }:
@@ -112,7 +112,7 @@ def _scenes(each: Input, recipe: Recipe) -> list[Scene]:
 
 def _run_scene(
     recipe: Recipe, each: Input, scene: Scene, folder: OutputFolder | None, context: Context
-) -> tuple[Record, dict[str, Path | IntArray]]:
+) -> tuple[Record, dict[str, Path | Array]]:
     """Analyse the time points of a scene; return their record, and their label images."""
     first = recipe.settings.calibrate(scene.frames[0])
     stem = each.stem if scene.index is None else f"{each.stem}_scene{scene.index}"

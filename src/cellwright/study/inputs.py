@@ -1,8 +1,10 @@
 """From what the user named (files, folders, arrays) to images, each with a name of its own."""
 
 import os
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import count, takewhile
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -11,9 +13,10 @@ import numpy as np
 from cellwright.arrays import Array
 from cellwright.core.annotations import Annotations
 from cellwright.core.axes import evident_axes, time_points
-from cellwright.core.image import Image
+from cellwright.core.image import Image, Reading
 from cellwright.core.settings import Settings
 from cellwright.errors import InputError, UsageError
+from cellwright.io import flim
 from cellwright.io.annotations import load_annotations
 from cellwright.io.files import existing
 from cellwright.io.folder import is_output_folder
@@ -37,23 +40,23 @@ class Input:
     def stem(self) -> str:
         """The name without its suffix."""
         path = PurePosixPath(self.name)
-        if path.suffix.lower() in SUFFIXES:
+        if path.suffix.lower() in SUFFIXES + flim.SUFFIXES:
             path = path.with_suffix("")
         return str(path.with_suffix("") if path.suffix.lower() == ".ome" else path)
 
-    def scenes(self, axes: str | None) -> list[Scene]:
-        """Open the input, without reading its pixels."""
+    def scenes(self, how: Reading) -> list[Scene]:
+        """Open the input. Except for FLIM files, its pixels are not read yet."""
         if isinstance(self.source, Path):
-            return read_scenes(self.source, axes=axes, name=self.name)
+            return _open(self.source, how, self.name)
         if isinstance(self.source, Image):
             return [Scene(None, [self.source])]
-        order = axes or evident_axes(self.source.shape, self.name)
+        order = how.axes or evident_axes(self.source.shape, self.name)
         frames = time_points(self.source, order, self.name)
         return [Scene(None, [Image(frame, self.name) for frame in frames])]
 
-    def image(self, axes: str | None) -> Image:
+    def image(self, how: Reading) -> Image:
         """Open an input that must hold one scene at one time point."""
-        frames = [frame for scene in self.scenes(axes) for frame in scene.frames]
+        frames = [frame for scene in self.scenes(how) for frame in scene.frames]
         if len(frames) != 1:
             raise InputError(
                 f"{self.name} holds {len(frames)} scenes or time points, and one is needed here. "
@@ -108,9 +111,50 @@ def with_changes(settings: Settings, changes: Mapping[str, Any]) -> Settings:
     for name, source in images.items():
         if isinstance(source, str) and source.strip().lower() in {"", "none", "auto"}:
             images[name] = None
+        elif isinstance(source, str | Path) and str(source).lower().endswith((".csv", ".txt")):
+            images[name] = flim.read_flim(existing(source), settings.reading())
         elif source is not None:
-            images[name] = next(_expand(source, 0)).image(settings.axes)
+            images[name] = next(_expand(source, 0)).image(replace(settings.reading(), frame=None))
     return settings.changed(images)
+
+
+def one_for_each_image(inputs: Sequence[Input], how: Reading) -> list[Input]:
+    """Drop the inputs that are further channels of an earlier one."""
+    images: dict[object, Input] = {}
+    for each in inputs:
+        files = _channel_files(each.source, how) if isinstance(each.source, Path) else []
+        images.setdefault(files[0] if files[1:] else each, each)
+    return list(images.values())
+
+
+def _channel_files(path: Path, how: Reading) -> list[Path]:
+    match = how.joins_channels and re.fullmatch(r"(.*_ch)(\d+)(\.tiff?)", path.name, re.IGNORECASE)
+    if not match:
+        return [path]
+    names = (path.with_name(f"{match[1]}{n:0{len(match[2])}}{match[3]}") for n in count())
+    files = list(takewhile(Path.exists, names))
+    return files if path in files else [path]
+
+
+def _open(path: Path, how: Reading, name: str) -> list[Scene]:
+    if flim.is_flim_file(path):
+        return [Scene(None, [flim.read_flim(path, how, name)])]
+    first, *others = (
+        read_scenes(each, axes=how.axes, name=name) for each in _channel_files(path, how)
+    )
+    if not others:
+        return first
+    planes = [frame for scenes in (first, *others) for scene in scenes for frame in scene.frames]
+    if len(planes) != 1 + len(others) or len({plane.shape for plane in planes}) > 1:
+        raise InputError(
+            f"{name} and the files of its other channels are not one plane each, of one size."
+        )
+    return [
+        Scene(
+            None,
+            [replace(planes[0], data=np.concatenate([p.pixels for p in planes]), channel_names=())],
+        )
+    ]
 
 
 def _listed(values: Any) -> list[Any]:
@@ -131,7 +175,9 @@ def _expand(source: Any, index: int) -> Iterator[Input]:
     elif (path := existing(source)).is_dir():
         files = list(_image_files(path))
         if not files:
-            raise UsageError(f"{path} holds no images. Their names end in {', '.join(SUFFIXES)}.")
+            raise UsageError(
+                f"{path} holds no images. Their names end in {', '.join(SUFFIXES + flim.SUFFIXES)}."
+            )
         yield from (Input(file.relative_to(path).as_posix(), file) for file in files)
     else:
         yield Input(path.name, path)
@@ -144,5 +190,7 @@ def _image_files(root: Path) -> Iterator[Path]:
         visible = sorted(name for name in folders if not name.startswith("."))
         folders[:] = [name for name in visible if not is_output_folder(here / name)]
         for name in sorted(files):
-            if not name.startswith(".") and name.lower().endswith(SUFFIXES):
+            if not name.startswith(".") and (
+                name.lower().endswith(SUFFIXES) or flim.stands_for_an_image(here / name)
+            ):
                 yield here / name

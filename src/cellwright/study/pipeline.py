@@ -80,6 +80,8 @@ def check(method: AnyMethod, example: Example) -> None:
             f'{image.name} is a stack of {image.shape[0]} planes; "{method.name}" needs a single '
             "plane. Project it or, if these are colours or time points, set axes."
         )
+    if image.signal and not method.finds_classes:
+        raise InputError(f'{image.name} is a FLIM file. Use "flim" for it.')
     for kind, array in marked.label_images().items():
         name = {"locked": "locked cells", "truth": "true labels"}.get(kind, kind)
         if kind not in method.label_images:
@@ -117,6 +119,8 @@ def check(method: AnyMethod, example: Example) -> None:
 def _run(recipe: Recipe, block: Example, survey: object, context: Context) -> Result:
     method, regions = recipe.method, block.annotations.regions
     result = method.run(block, recipe.model, survey, recipe.settings, context)
+    if method.finds_classes:
+        return replace(result, summary=method.summarise(counted(result.objects)))
     objects, members = _assign_regions(result.objects, regions)
     rows = [
         {"region": name, **method.summarise(counted(objects[inside]))}

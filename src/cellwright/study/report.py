@@ -1,7 +1,8 @@
 """The report: one HTML file that opens offline."""
 
 import io
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -20,16 +21,14 @@ _MOST_OVERLAYS = 200
 
 def write_report(path: Path, recipe: Recipe, records: Sequence[Record]) -> None:
     """Write the summary, the distribution, the overlays, the failures and the settings."""
-    method, settings = recipe.method, recipe.settings
-    done = [record for record in records if not record.reason]
+    method, done = recipe.method, [record for record in records if not record.reason]
     objects = joined(done, "objects") if done else None
-    values = {**settings.model_dump(mode="json"), **recipe.cutoffs()}
-    environment = jinja2.Environment(loader=jinja2.PackageLoader(__package__, "."), autoescape=True)
-    environment.filters["cell"] = _cell
-    page = environment.get_template("report.html.j2").render(
-        method=method,
+    filled = (layer for layer in method.layers.values() if layer.colour and not layer.outlined)
+    page = render(
+        "report",
+        recipe,
         headline=None if objects is None else method.describe(objects),
-        plot=None if objects is None else _plot(recipe, counted(objects)),
+        plot=None if objects is None else as_svg(partial(_plot, recipe, counted(objects))),
         tables={
             "Images": joined(done, "images").drop(columns=["status", "reason"], errors="ignore"),
             "Regions": joined(done, "regions"),
@@ -40,35 +39,49 @@ def write_report(path: Path, recipe: Recipe, records: Sequence[Record]) -> None:
         legend={
             **method.class_colours,
             "excluded": EXCLUDED_COLOUR,
-            **{layer.title: layer.colour for layer in method.layers.values() if not layer.outlined},
+            **{layer.title: layer.colour for layer in filled},
         },
         untaught=recipe.is_first_guess,
-        settings=[
-            (info.title, name, settings.role(name).unset if values[name] is None else values[name])
-            for name, info in type(settings).model_fields.items()
-        ],
-        versions=versions(),
     )
     write_text(path, page)
+
+
+def render(template: str, recipe: Recipe, /, **content: object) -> str:
+    """Fill a page, which ends with the recipe's settings and its source."""
+    settings = recipe.settings
+    values = {**settings.model_dump(mode="json"), **recipe.cutoffs()}
+    environment = jinja2.Environment(loader=jinja2.PackageLoader(__package__, "."), autoescape=True)
+    environment.filters["cell"] = _cell
+    listed = [
+        (info.title, name, settings.role(name).unset if values[name] is None else values[name])
+        for name, info in type(settings).model_fields.items()
+    ]
+    return environment.get_template(f"{template}.html.j2").render(
+        method=recipe.method, settings=listed, versions=versions(), **content
+    )
+
+
+def as_svg(draw: Callable[[Any], None]) -> str:
+    """Return a plot as SVG. It must hold no text of the user's."""
+    from matplotlib.figure import Figure  # noqa: PLC0415  Slow to load, and only needed here.
+
+    figure = Figure((7, 2.6))
+    axes = figure.add_axes((0.1, 0.19, 0.88, 0.77))
+    draw(axes)
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.legend(frameon=False)
+    svg = io.StringIO()
+    figure.savefig(svg, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
+    return svg.getvalue()[svg.getvalue().index("<svg") :]
 
 
 def _cell(value: Any) -> object:
     if pd.isna(value):
         return ""
-    return f"{value:,.{1 if abs(value) >= 1 else 2}f}" if isinstance(value, float) else value
+    return f"{value:,.{1 if abs(value) >= 10 else 2}f}" if isinstance(value, float) else value
 
 
-def _plot(recipe: Recipe, objects: pd.DataFrame) -> str:
-    """Return the method's plot of all objects as SVG. It holds no text of the user's."""
-    from matplotlib.figure import Figure  # noqa: PLC0415  Slow to load, and only needed here.
-
-    figure = Figure((7, 2.6))
-    axes = figure.add_axes((0.1, 0.19, 0.88, 0.77))
+def _plot(recipe: Recipe, objects: pd.DataFrame, axes: Any) -> None:
     recipe.method.plot(axes, objects, recipe.cutoffs())
     for cutoff in recipe.cutoffs().values():
         axes.axvline(cutoff, color="0.3", linewidth=0.8, linestyle="--")
-    axes.spines[["top", "right"]].set_visible(False)
-    axes.legend(frameon=False, loc="upper right")
-    svg = io.StringIO()
-    figure.savefig(svg, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
-    return svg.getvalue()[svg.getvalue().index("<svg") :]

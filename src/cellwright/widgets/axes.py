@@ -18,12 +18,12 @@ def finest(layer: Any) -> Any:
     return layer.data[0] if layer.multiscale else layer.data
 
 
-def name_axes(layer: Any, given: str | None, dimensions: int) -> str:
+def name_axes(layer: Any, given: str | None, dimensions: int, *, fluorescent: bool) -> str:
     """Return a letter for each axis of a layer's array, with T for all that sliders choose."""
     shape = finest(layer).shape
     if len(layer.metadata.get(KNOWN_AXES, "")) == len(shape):
         given = layer.metadata[KNOWN_AXES]
-    elif not given and dimensions == 3 and layer.source.path:
+    elif not given and fluorescent and layer.source.path:
         given = named_axes(Path(layer.source.path), shape)
     if given and len(given) != len(shape):
         raise InputError(
@@ -31,8 +31,9 @@ def name_axes(layer: Any, given: str | None, dimensions: int) -> str:
             "Give one letter for each axis."
         )
     if given:
-        return given.replace("Z", "T") if dimensions == 2 else _space_last(layer, given)
-    if dimensions == 2 and not layer.rgb and len(shape) == 3 and shape[0] == 3:
+        given = _space_last(layer, given) if fluorescent else given
+        return given.replace("Z", "T") if dimensions == 2 else given
+    if dimensions == 2 and not layer.rgb and len(shape) == 3 and shape[0] in (3, 3 - fluorescent):
         return "CYX"
     if dimensions == 3 and layer.ndim > 3 and shape[layer.ndim - 3] <= 4:
         raise InputError(

@@ -147,7 +147,7 @@ class SettingsForm(QObject):
 
     def axes(self) -> str | None:
         """Return the setting that decides which image a layer holds."""
-        return self._model().changed({"axes": self.controls["axes"].value()}).axes
+        return Settings().changed({"axes": self.controls["axes"].value()}).reading().axes
 
     def set_value(self, name: str, value: object) -> None:
         """Change one setting, as the user would."""

@@ -43,7 +43,7 @@ class Page:
 
     def example(self, settings: Settings, context: Context) -> Example:
         """Return it calibrated. The image is the same object for as long as it can be."""
-        image = context.step(Source.open_image, self.source)
+        image = context.step(Source.open_image, self.source, settings.reading())
         return Example(context.step(_calibrate, image, settings.acquisition()), self.annotations)
 
 
@@ -85,6 +85,9 @@ class Outcome:
         texts = {name: f"{value:g}" for name, value in self.recipe.cutoffs().items()}
         if diameter := self.result.facts.get(f"diameter_{image.unit}"):
             texts["diameter"] = f"{diameter:.3g}{image.unit}, estimated"
+        if rate := self.result.facts.get("frequency_mhz"):
+            guessed = image.signal and image.signal.guessed
+            texts["frequency"] = f"{rate:.4g}MHz, {'assumed' if guessed else 'from the file'}"
         return {"pixel_size": size, **texts}
 
 
@@ -114,12 +117,18 @@ class Lesson:
         """Count the images that teach besides one. A recipe without its examples counts as one."""
         if self.loaded and self.loaded.examples is None:
             return 1
+        if self.method.finds_classes:
+            return len(self.loaded.examples or ()) if self.loaded else 0
         others = (page for page in self.pages if not (chosen and chosen.same_as(page)))
         return sum(bool(self.method.teaching_part(page.annotations)) for page in others)
 
     def teach(self, context: Context) -> Recipe:
         """Fit to all examples; but keep a loaded model for as long as they teach what it knows."""
         method, loaded, settings = self.method, self.loaded, self.settings
+        if method.finds_classes:  # Until a recipe is loaded, each image has its own.
+            if loaded is None:
+                return pipeline.teach(method, [], settings, context)
+            return pipeline.adjust(loaded, settings, context)
         examples = [p.example(settings, context) if isinstance(p, Page) else p for p in self.pages]
         if loaded is None:
             return pipeline.teach(method, examples, settings, context)
@@ -128,6 +137,17 @@ class Lesson:
         if self._taught_by(examples) != self._taught_by(loaded.examples):
             return pipeline.teach(method, examples, settings, context, loaded.model)
         return pipeline.adjust(replace(loaded, examples=tuple(examples)), settings, context)
+
+    def recipe_to_save(self, page: Page | None, context: Context) -> Recipe:
+        """Return all that was taught. Classes that are an image's own become the recipe's."""
+        if (
+            self.method.finds_classes
+            and page
+            and not (self.loaded and not self.loaded.is_first_guess)
+        ):
+            example = page.example(self.settings, context)
+            return pipeline.teach(self.method, [example], self.settings, context)
+        return self.teach(context)
 
     def analyse(self, page: Page, window: Window | None, context: Context) -> Outcome:
         """Teach, and analyse one image or the part of it in `window`."""
@@ -152,7 +172,8 @@ class Lesson:
 
     def export(self, page: Page, path: Path, overwrite: bool, context: Context) -> Path:
         """Add one image's results to an output folder, as `cellwright run` would."""
-        recipe, image = self.teach(context), context.step(Source.open_image, page.source)
+        recipe = self.teach(context)
+        image = context.step(Source.open_image, page.source, self.settings.reading())
         shown = Input(safe_name(image.name), image, page.annotations, complete=True)
         folder = OutputFolder(path, recipe, overwrite=overwrite)
         results = run_batch(recipe, [shown], folder, context)

@@ -8,7 +8,6 @@ from cellwright.methods.membrane.questions import Question
 from cellwright.methods.membrane.review import Review
 from cellwright.widgets.brushes import TOOLS, Brushes
 from cellwright.widgets.lesson import Outcome
-from cellwright.widgets.plot import Chart
 from cellwright.widgets.quiz import Quiz
 from cellwright.widgets.shell import MethodWidget
 
@@ -31,15 +30,8 @@ class MembraneWidget(MethodWidget):
         self._asking = False
         self._skipped: set[tuple[object, ...]] = set()
         self._brushes = Brushes(self._workspace.marks, self._proof, self._update, self.tell)
-        self.quiz, self.pairs = Quiz(napari_viewer, self._workspace.roles), Chart()
-        self.pairs.setToolTip(
-            "Pairs of touching pieces: this image's in grey, those that you kept apart in orange, "
-            "and those that you joined in green. The line is where the classifier decides."
-        )
+        self.quiz = Quiz(napari_viewer, self._workspace.roles)
         self.toolbox.add_row(self.quiz)
-        self.results.add_chart(self.pairs, "Pairs")
-        self.results.set_theme(napari_viewer.theme)
-        self.results.tabs.currentChanged.connect(lambda _index: self._draw_pairs())
         self.toolbox.disarmed.connect(self._brushes.disarm)
         self.quiz.next_button.clicked.connect(lambda _checked=False: self.next_wall())
         self.quiz.undo_button.clicked.connect(lambda _checked=False: self.undo())
@@ -96,7 +88,6 @@ class MembraneWidget(MethodWidget):
     def _present(self, outcome: Outcome | None) -> None:
         super()._present(outcome)
         self._brushes.load_brush()
-        self._draw_pairs()
         if self._asking and outcome and self._subject:
             review: Review = outcome.result.details
             key = self._subject.key
@@ -109,10 +100,6 @@ class MembraneWidget(MethodWidget):
                 self.quiz.ask(self._subject, question, review.proof.claims.cutup.scale.diameter)
         elif self._asking:
             self._stop_asking()
-
-    def _draw_pairs(self) -> None:
-        if self.results.tabs.currentWidget() is self.pairs:
-            self.pairs.paint(self.outcome and self.outcome.result.details.plot_pairs)
 
 
 WIDGET = MembraneWidget

@@ -20,7 +20,9 @@ from superqt import QCollapsible
 from cellwright.core.method import AnyMethod, Mark
 from cellwright.widgets.channels import OtherChannels
 from cellwright.widgets.form import Choice, SettingsForm
+from cellwright.widgets.plot import Chart
 from cellwright.widgets.result_panel import ResultPanel
+from cellwright.widgets.sweep_panel import SweepPanel
 from cellwright.widgets.toolbox import Toolbox, message_label
 
 _OWN_LAYERS = {
@@ -40,7 +42,7 @@ class Panel(QWidget):
 
     def __init__(self, method: AnyMethod) -> None:
         super().__init__()
-        taken = {"clicks", "regions", *method.label_images}
+        taken = {"regions", *method.label_images, *["clicks"] * bool(method.clicks)}
         self.image = Choice()
         self.form = SettingsForm(method.settings_type)
         self.toolbox = Toolbox(method, self.tools)
@@ -53,6 +55,7 @@ class Panel(QWidget):
         self.cancel_button = _button("Cancel", "Stop. Nothing that you marked is lost.")
         self.progress, self.status = QProgressBar(), message_label()
         self.results = ResultPanel(method)
+        self.sweeps = SweepPanel(method.settings_type)
         self.save_button = _button("Save recipe", "Keep the settings and all that was taught.")
         self.load_button = _button("Load recipe", "Use a saved recipe, or teach it further.")
         self.export_button = _button("Export", "Write tables, labels and a report to a folder.")
@@ -73,6 +76,11 @@ class Panel(QWidget):
     def sizeHint(self) -> Any:  # noqa: N802
         """Ask the dock for room enough not to scroll."""
         return QSize(390, 780)
+
+    def set_theme(self, name: str) -> None:
+        """Give the plots napari's colours."""
+        for chart in self.findChildren(Chart):
+            chart.set_theme(name)
 
     def tell(self, text: str, *, problem: bool = False) -> None:
         """Show a message under the Run button."""
@@ -125,6 +133,9 @@ class Panel(QWidget):
         self.advanced = QCollapsible("Advanced")
         self.advanced.layout().setContentsMargins(0, 0, 0, 0)
         self.advanced.addWidget(extras)
+        self.sweep_section = QCollapsible("Sweep")
+        self.sweep_section.layout().setContentsMargins(0, 0, 0, 0)
+        self.sweep_section.addWidget(self.sweeps)
 
         body, scroller = QWidget(), QScrollArea()
         _fill(
@@ -137,7 +148,7 @@ class Panel(QWidget):
             ),
             *(_heading("Settings"), sections["main"], self.advanced),
             _fill(QHBoxLayout(), self.live, self.run_button, self.cancel_button, self.progress),
-            *(self.status, self.results),
+            *(self.status, self.results, self.sweep_section),
         ).setStretchFactor(self.results, 1)
         scroller.setWidget(body)
         scroller.setWidgetResizable(True)

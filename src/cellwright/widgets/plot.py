@@ -40,14 +40,10 @@ class Chart(QWidget):
         self._ink = theme.text.as_hex()
         self.canvas.figure.set_facecolor(theme.background.as_hex())
         self.axes.set_facecolor("none")
-        self.axes.tick_params(colors=self._ink)
+        self.axes.tick_params(which="both", colors=self._ink)
         self.axes.spines[:].set_color(self._ink)
-        for part in (
-            self.axes.xaxis.label,
-            self.axes.yaxis.label,
-            *self.axes.lines,
-            *self.axes.texts,
-        ):
+        dashed = (line for line in self.axes.lines if line.is_dashed())
+        for part in (self.axes.xaxis.label, self.axes.yaxis.label, *dashed, *self.axes.texts):
             part.set_color(self._ink)
         self.canvas.draw_idle()
 

@@ -9,11 +9,12 @@ from napari.utils.colormaps import CyclicLabelColormap, DirectLabelColormap, lab
 
 from cellwright.arrays import Array, FloatArray
 from cellwright.core.method import AnyMethod
+from cellwright.widgets import quantity_layers
 from cellwright.widgets.lesson import Outcome
 from cellwright.widgets.roles import RESULT, Roles, hand_over
 from cellwright.widgets.subject import Subject
 
-_POINTS = "classes"
+_POINTS, _SHADING = "classes", "shading"
 _MOST_ROWS = 100_000
 Origin = tuple[int, ...] | None
 
@@ -34,7 +35,8 @@ class ResultLayers:
 
     def __init__(self, viewer: Any, method: AnyMethod, roles: Roles) -> None:
         self._viewer, self._method, self._roles = viewer, method, roles
-        self._order = [*method.layers, _POINTS]
+        first, *rest = method.layers
+        self._order = [first, _SHADING, *rest, _POINTS]
         self._image, self._objects = "", pd.DataFrame()
         self._shown: dict[str, tuple[Any, Array]] = {}
 
@@ -47,8 +49,11 @@ class ResultLayers:
         index = range(highest + 1) if highest < max(_MOST_ROWS, 2 * len(rows)) else [0, *rows.index]
         features = rows.reindex(index, fill_value="").reset_index(names="index")
         for name, style in self._method.layers.items():
+            if style.continuous:
+                self._show_quantity(subject, name, outcome)
+                continue
             layer = self.show_labels(subject, name, layers[name], outcome.origin)
-            if style.outlined:
+            if style.outlined and name not in outcome.result.tables:
                 layer.features = features.copy()
         if self._method.layers["labels"].colour:
             self._show_points(subject, layers["labels"])
@@ -63,11 +68,14 @@ class ResultLayers:
         if layer is None:
             if style.colour is None:
                 layer = Labels(labels.astype(kind), opacity=0.35)
+                if self._method.finds_classes:  # Outlines leave the quantity beneath in view.
+                    layer.contour, layer.opacity = 1, 1
             else:
                 colours = CyclicLabelColormap(colors=[style.colour] * 2)
                 opacity = 0.8 if style.outlined else 0.45
                 layer = Labels(labels.astype(kind), colormap=colours, opacity=opacity)
                 layer.contour = int(style.outlined)
+                layer.visible = not self._method.finds_classes
             layer.events.paint.connect(hand_over)
             self._add(layer, subject, name, style.title, origin)
         elif (layer.data.shape, layer.data.dtype) == (labels.shape, kind):
@@ -106,6 +114,22 @@ class ResultLayers:
             show_place(self._viewer, labels.data_to_world(centre.round()))
             self._viewer.layers.selection.active = labels
             labels.selected_label = int(self._objects["label"].iloc[row])
+
+    def _show_quantity(self, subject: Subject, name: str, outcome: Outcome) -> None:
+        values, style = outcome.result.layers[name], self._method.layers[name]
+        parts = {name: style.title, _SHADING: "weighting"}
+        layers = [self._find(subject, part, None) for part in parts]
+        if all(each is not None for each in layers) and self._shown.get(name, (0, 0))[1] is values:
+            return
+        for index, (part, title) in enumerate(parts.items()):
+            if layers[index] is None:
+                layers[index] = quantity_layers.new_layers(values.shape)[index]
+                self._add(layers[index], subject, part, title, None)
+        brightness = self._method.brightness(outcome.result)
+        quantity_layers.fill(
+            layers[0], layers[1], values, np.ones_like(values) if brightness is None else brightness
+        )
+        self._shown[name] = None, values
 
     def _show_points(self, subject: Subject, labels: Array) -> None:
         objects, points = self._objects, self._find(subject, _POINTS, None)

@@ -1,5 +1,7 @@
 """The Result section: one line, a plot, the tables, and the choice of colours."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 from matplotlib import colormaps
@@ -9,7 +11,7 @@ from qtpy.QtWidgets import QFormLayout, QTabWidget, QVBoxLayout, QWidget
 
 from cellwright.arrays import FloatArray
 from cellwright.core.method import EXCLUDED_COLOUR, AnyMethod
-from cellwright.core.result import counted
+from cellwright.core.result import Result, counted
 from cellwright.widgets.form import Choice
 from cellwright.widgets.lesson import Outcome
 from cellwright.widgets.plot import Chart, Plot
@@ -30,7 +32,7 @@ class ResultPanel(QWidget):
         self.summary, self._scale = message_label(), message_label()
         self.summary.setStyleSheet("font-weight: bold")
         self.plot, self.table, self.regions = Plot(method), Table(), Table()
-        own = [("label", _OWN)] * (method.layers["labels"].colour is None)
+        own = [("label", _OWN)] * (not method.layers["labels"].colour and not method.finds_classes)
         self._colourings = [*own, ("class", None)]
         self.colour_by = Choice(self._colourings)
         self.colour_by.setCurrentIndex(0)
@@ -38,6 +40,13 @@ class ResultPanel(QWidget):
         self.tabs, colours, layout = QTabWidget(), QFormLayout(), QVBoxLayout(self)
         for title, page in (("Plot", self.plot), ("Table", self.table), ("Regions", self.regions)):
             self.tabs.addTab(page, title)
+        self.charts = {title: Chart() for title in method.charts}
+        self.tables = {name: Table() for name in method.tables}
+        for title, page in (self.charts | self.tables).items():
+            page.setToolTip(method.charts.get(title, ""))
+            self.tabs.addTab(page, title.capitalize())
+        self._result: Result | None = None
+        self.tabs.currentChanged.connect(lambda _index: self._fill_open_tab())
         colours.addRow("Colour by", self.colour_by)
         colours.addRow(self._scale)
         layout.setContentsMargins(0, 0, 0, 0)
@@ -47,18 +56,11 @@ class ResultPanel(QWidget):
         layout.addLayout(colours)
         self.present(None)
 
-    def add_chart(self, chart: Chart, title: str) -> None:
-        """Add a tab for a method's own plot."""
-        self.tabs.addTab(chart, title)
-
-    def set_theme(self, name: str) -> None:
-        """Give the plots napari's colours."""
-        for chart in self.findChildren(Chart):
-            chart.set_theme(name)
-
     def present(self, outcome: Outcome | None) -> None:
         """Show a result, or that there is none."""
         self._scale.hide()
+        self._result = outcome.result if outcome else None
+        self._fill_open_tab()
         if outcome is None:
             self._objects = pd.DataFrame()
             self.summary.setText("No result")
@@ -71,7 +73,7 @@ class ResultPanel(QWidget):
         line = self._method.describe(objects)
         if outcome.window:
             line = f"Preview of a part: {line}"
-        elif outcome.recipe.is_first_guess:
+        elif outcome.recipe.is_first_guess and not self._method.finds_classes:
             line = f"First guess: {line}"
         self.summary.setText(line)
         self.plot.draw(counted(objects), outcome.recipe.cutoffs())
@@ -81,6 +83,16 @@ class ResultPanel(QWidget):
         columns = [(str(name), name) for name in objects if name not in dict(self._colourings)]
         self.colour_by.offer([*self._colourings, *columns])
         self._recolour()
+
+    def _fill_open_tab(self) -> None:
+        """Draw a method's own chart or table only when it is seen."""
+        result, page = self._result, self.tabs.currentWidget()
+        for title, chart in self.charts.items():
+            if chart is page:
+                chart.paint(partial(self._method.chart, title, result) if result else None)
+        for name, table in self.tables.items():
+            if table is page:
+                table.fill(result.tables[name] if result else pd.DataFrame())
 
     def _recolour(self) -> None:
         objects, column = self._objects, self.colour_by.value()

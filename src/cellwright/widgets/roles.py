@@ -69,6 +69,11 @@ class Roles:
         return not _note(layer)
 
 
+def is_result(layer: Any) -> bool:
+    """Say whether some method wrote a layer."""
+    return any(role.startswith(RESULT) for role in _note(layer)[-1:])
+
+
 def hand_over(event: Any) -> None:
     """Leave a result that was edited by hand to the user; the next one gets a new layer."""
     layer = event.source

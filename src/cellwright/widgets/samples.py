@@ -30,10 +30,15 @@ def epithelium() -> list[LayerData]:
     return layers_of(samples.epithelium(), "membrane")
 
 
+def fret() -> list[LayerData]:
+    """Return the decays of cells with three lifetimes."""
+    return layers_of(samples.fret(), "flim")
+
+
 def layers_of(sample: samples.Sample, method: str) -> list[LayerData]:
     """Return a sample's image, its hidden ground truth, and its strokes."""
     image, colours = sample.image(), stroke_colours(method_named(method))
-    data, properties = as_layer(image, method_named(method))
+    data, properties = as_layer(image, in_colour=not method_named(method).fluorescent)
     properties["metadata"][SAMPLE_SETTINGS] = dict(sample.settings)
     place = {"scale": image.spacing, "units": "um"}
     truths = [
@@ -41,4 +46,5 @@ def layers_of(sample: samples.Sample, method: str) -> list[LayerData]:
         for name, truth in sample.truths().items()
     ]
     strokes = {"name": f"{image.name} strokes", "colormap": colours, "opacity": 0.9}
-    return [(data, properties, "image"), *truths, (sample.strokes, strokes | place, "labels")]
+    painted = [] if sample.strokes is None else [(sample.strokes, strokes | place, "labels")]
+    return [(data, properties, "image"), *truths, *painted]

@@ -1,6 +1,6 @@
 """The widget that all methods share: it joins the controls, the viewer and the worker."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -16,6 +16,7 @@ from cellwright.core.recipe import Recipe
 from cellwright.errors import CellwrightError, InputError, OccupiedError
 from cellwright.study.api import load_recipe, save_recipe
 from cellwright.study.demo import warm_up
+from cellwright.study.sweep import Sweep
 from cellwright.widgets import dialogs
 from cellwright.widgets.canvas_guard import guard_canvas
 from cellwright.widgets.lesson import Lesson, Outcome, Page
@@ -24,6 +25,7 @@ from cellwright.widgets.pickers import Pickers
 from cellwright.widgets.result_layers import ResultLayers
 from cellwright.widgets.runner import Job, Runner
 from cellwright.widgets.subject import Subject
+from cellwright.widgets.sweeper import Sweeper
 from cellwright.widgets.watcher import Watcher
 from cellwright.widgets.workspace import Workspace
 
@@ -66,6 +68,8 @@ class MethodWidget(Panel):
         self._timer = QTimer(self, singleShot=True)
         self._subject: Subject | None = None
         self._asked: _Request | None = None
+        self._sweeper = Sweeper(viewer, self._workspace.roles, self.sweeps, self._use_values)
+        self._sweeping: Job | None = None
         self._suggested: dict[str, object] | None = None
         self.outcome: Outcome | None = None
         self._connect()
@@ -88,10 +92,28 @@ class MethodWidget(Panel):
         self._runner.cancel()
         self.tell(f"Cancelled. {_STALE}")
 
+    def sweep(self, over: str) -> None:
+        """Analyse the chosen image at each value of ``NAME=FROM:TO:COUNT``."""
+        try:
+            lesson, page = self._snapshot()
+            if page is None or self._subject is None:
+                raise InputError(_NO_IMAGE)
+            plan = Sweep.parse(over, lesson.settings)
+        except CellwrightError as error:
+            self._complain(error)
+            return
+        if self._sweeping:
+            self._sweeping.cancelled.set()
+        work, arrived = self._sweeper.begin(self._subject, lesson, page, plan)
+        self._sweeping = Job(work, lambda _: self.tell(""), self._complain, arrived, live=False)
+        self._submit(self._sweeping)
+
     def save_recipe(self, path: Path) -> None:
         """Save the settings and all that was taught. The file dialog has asked about replacing."""
         self._store(
-            lambda lesson, _page, context: save_recipe(lesson.teach(context), path, overwrite=True),
+            lambda lesson, page, context: save_recipe(
+                lesson.recipe_to_save(page, context), path, overwrite=True
+            ),
             f'Saved {path.name}. For a folder: cellwright run "{path.name}" FOLDER -o results',
         )
 
@@ -145,7 +167,9 @@ class MethodWidget(Panel):
             watcher.dragged.connect(partial(self._schedule, _WHILE_PAINTING))
         watcher.moved.connect(self._follow_view)
         watcher.selected.connect(self._check_tool)
-        watcher.themed.connect(lambda: results.set_theme(self._viewer.theme))
+        watcher.themed.connect(lambda: self.set_theme(self._viewer.theme))
+        watcher.marked.connect(self._sweeper.follow_slider)
+        self.sweeps.asked.connect(self.sweep)
         self.toolbox.chosen.connect(self._arm)
         results.plot.moved.connect(self.form.set_value)
         results.table.picked.connect(layers.reveal)
@@ -161,7 +185,7 @@ class MethodWidget(Panel):
             button.clicked.connect(lambda _checked=False, action=action: action())
 
     def _wake(self) -> None:
-        self.results.set_theme(self._viewer.theme)
+        self.set_theme(self._viewer.theme)
         self._list_layers()
         self._schedule()
 
@@ -181,6 +205,12 @@ class MethodWidget(Panel):
         self._update()
         if self._subject:
             self.toolbox.layer = self._workspace.marks.arm(self._subject, role, kind)
+
+    def _use_values(self, values: Mapping[str, str]) -> None:
+        if self._sweeping:
+            self._sweeping.cancelled.set()
+        for name, value in values.items():
+            self.form.set_value(name, value)
 
     def _forget(self) -> None:
         self._workspace.forget(self._subject)
@@ -221,6 +251,7 @@ class MethodWidget(Panel):
             self._workspace.marks.name_regions(subject)
             if self.outcome:
                 self._workspace.marks.pin_new_click(subject, self.outcome)
+        self._sweeper.tidy(subject)
         self._watcher.listen()
         lesson, page = self._workspace.read(subject, self._pickers.settings())
         self.show_other_examples(lesson.other_examples(page))

@@ -11,9 +11,9 @@ from napari.layers import Image as ImageLayer
 
 from cellwright.arrays import Array, FloatArray
 from cellwright.core.axes import time_points
-from cellwright.core.image import Image, Window
-from cellwright.core.method import AnyMethod
+from cellwright.core.image import Image, Reading, Window
 from cellwright.core.units import PixelSize, micrometres_in
+from cellwright.io.flim import is_flim_file, read_flim
 from cellwright.io.images import (
     TIFF_SUFFIXES,
     check_colour_model,
@@ -21,12 +21,14 @@ from cellwright.io.images import (
     read_channel_names,
 )
 from cellwright.widgets.axes import KNOWN_AXES, finest, name_axes
+from cellwright.widgets.roles import is_result
 
 SAMPLE_SETTINGS = "cellwright settings"
 """The key, in the metadata of a sample's layer, of the settings that suit it."""
 OTHER_CHANNELS = "cellwright channels"
 """The key of the ids of all the layers that are an image's channels, in order."""
 CHANNEL_NAMES = "cellwright channel names"
+_WHOLE = "cellwright image"
 
 _PREVIEW_SIDE = 1536
 _PREVIEW_GRID = 256  # A small pan then asks for the same part, which is in the cache.
@@ -36,7 +38,8 @@ _PREVIEW_GRID = 256  # A small pan then asks for the same part, which is in the 
 class Source:
     """What the worker needs of a layer, so that it never touches the viewer.
 
-    Where the channels are several layers, `data` is a list of their arrays.
+    Where the channels are several layers, `data` is a list of their arrays. Where the layer shows
+    only the intensity of a FLIM file, `whole` is all of it.
     """
 
     data: Any
@@ -45,34 +48,43 @@ class Source:
     pixel_size: PixelSize | None
     path: Path | None
     channel_names: tuple[str, ...] = ()
+    whole: Image | None = None
 
     @cached_property
     def image(self) -> Image:
         """The image as the layer has it. Nothing is read."""
+        if self.whole:
+            return replace(self.whole, name=self.name, pixel_size=self.pixel_size)
         data, axes = self.data, self.axes
         if isinstance(data, list):
             data, axes = np.stack(data), f"C{axes}"
         frame = time_points(data, axes, self.name)[0]
         return Image(frame, self.name, self.pixel_size, self.channel_names)
 
-    def open_image(self) -> Image:
-        """Return the image. napari drops a file's calibration, so that is read from the file."""
-        if self.path is None or not self.path.is_file():
+    def open_image(self, how: Reading) -> Image:
+        """Return the image, with what napari drops of its file: calibration, names, decays."""
+        path = self.path if self.path and self.path.is_file() else None
+        if path and is_flim_file(path) and not (self.whole and how.detector is how.frame is None):
+            image = read_flim(path, how, self.name)
+            return replace(image, pixel_size=self.pixel_size or image.pixel_size)
+        if path is None or self.whole:
             return self.image
-        check_colour_model(self.path)
-        if self.path.suffix.lower() not in TIFF_SUFFIXES:
+        check_colour_model(path)
+        if path.suffix.lower() not in TIFF_SUFFIXES:
             return self.image
-        image = replace(self.image, pixel_size=self.pixel_size or read_calibration(self.path))
-        names = read_channel_names(self.path) if "C" in self.axes else ()
+        image = replace(self.image, pixel_size=self.pixel_size or read_calibration(path))
+        names = read_channel_names(path) if "C" in self.axes else ()
         return replace(image, channel_names=names) if len(names) == image.channel_count else image
 
 
 class Subject:
     """One image of a layer. Axes that the method does not take are fixed by their sliders."""
 
-    def __init__(self, viewer: Any, layer: Any, axes: str | None, dimensions: int) -> None:
+    def __init__(
+        self, viewer: Any, layer: Any, axes: str | None, dimensions: int, *, fluorescent: bool
+    ) -> None:
         self.layer = layer
-        self._axes = name_axes(layer, axes, dimensions)
+        self._axes = name_axes(layer, axes, dimensions, fluorescent=fluorescent)
         self._space = [index for index, axis in enumerate(self._axes) if axis in "ZYX"]
         sliders, shape = layer.world_to_data(viewer.dims.point), finest(layer).shape
         self._fixed = {
@@ -87,6 +99,7 @@ class Subject:
             each.unique_id: each
             for each in viewer.layers
             if isinstance(each, ImageLayer)
+            and not is_result(each)
             and finest(each).shape == shape
             and not {*self._axes} & {*"CS"}
         }
@@ -112,6 +125,7 @@ class Subject:
             tuple(each.name for each in self.layers)
             if data[1:]
             else self.layer.metadata.get(CHANNEL_NAMES, ()),
+            None if data[1:] else self.layer.metadata.get(_WHOLE),
         )
 
     def suggested_settings(self) -> dict[str, object]:
@@ -218,9 +232,18 @@ class Subject:
         return layer.rotate[part], shear[part], layer.scale[self._space]
 
 
-def as_layer(image: Image, method: AnyMethod) -> tuple[Array, dict[str, Any]]:
-    """Return the data and the properties of a layer that shows an image."""
-    rgb = image.channel_count == 3 and not method.fluorescent
+def as_layer(image: Image, *, in_colour: bool = False) -> tuple[Array, dict[str, Any]]:
+    """Return the data and the properties of a layer that shows an image, or a FLIM file's light."""
+    if image.signal:
+        light = {"decay": image.pixels, "fit": image.pixels[-1:]}.get(
+            image.signal.kind, image.pixels[:1]
+        )
+        data, properties = as_layer(
+            Image(light.sum(axis=0, dtype=np.float32)[None], image.name, image.pixel_size)
+        )
+        properties["metadata"][_WHOLE] = image
+        return data, properties
+    rgb = image.channel_count == 3 and in_colour
     axes = "C" * (image.channel_count > 1 and not rgb) + "ZYX"[-len(image.shape) :]
     data = np.moveaxis(image.pixels, 0, -1) if rgb else image.pixels[0 if axes[0] != "C" else ...]
     metadata = {KNOWN_AXES: axes + "S" * rgb, CHANNEL_NAMES: image.channel_names}

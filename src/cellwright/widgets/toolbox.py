@@ -30,7 +30,7 @@ class Toolbox(QWidget):
 
     def __init__(self, method: AnyMethod, own_tools: Mapping[str, Mark]) -> None:
         super().__init__()
-        self._strokes = method.strokes
+        self._strokes, self._correctable = method.strokes, not method.finds_classes
         self.buttons: dict[str, Any] = {}
         self.advice = message_label()
         self.layer: Any = None  # The layer whose tool is armed.
@@ -66,6 +66,10 @@ class Toolbox(QWidget):
             return  # The armed tool's advice is still the next thing to do.
         if missing and not loaded:
             self.advice.setText(f"Next: press {missing[0].title}. {missing[0].advice}")
+        elif not self._correctable:
+            self.advice.setText(
+                "Nothing needs marking. Save recipe keeps these classes for other images."
+            )
         else:
             self.advice.setText("Correct what is wrong, then Export or Save recipe.")
 

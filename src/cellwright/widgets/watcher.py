@@ -62,7 +62,7 @@ class Watcher(QObject):
         for layer in layers:
             yield layer.events.name, self._on_layers
             _, role = self._roles.of(layer) or (None, None)
-            if isinstance(layer, Image):
+            if isinstance(layer, Image) and not role:
                 yield from ((layer.events[name], self._on_pixels) for name in ("data", *_PLACEMENT))
             elif role in _MARKING:
                 yield from ((layer.events[name], self._on_mark) for name in _MARKING[role])

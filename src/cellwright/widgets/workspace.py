@@ -10,7 +10,7 @@ from cellwright.core.recipe import Recipe
 from cellwright.core.settings import Settings
 from cellwright.widgets.lesson import Lesson, Page
 from cellwright.widgets.marks import MarkLayers
-from cellwright.widgets.roles import Roles
+from cellwright.widgets.roles import Roles, is_result
 from cellwright.widgets.subject import Subject, as_layer
 
 
@@ -34,11 +34,21 @@ class Workspace:
 
     def image_layers(self) -> list[Any]:
         """Return the viewer's images, from the bottom up."""
-        return [layer for layer in self._viewer.layers if isinstance(layer, ImageLayer)]
+        return [
+            layer
+            for layer in self._viewer.layers
+            if isinstance(layer, ImageLayer) and not is_result(layer)
+        ]
 
     def subject(self, layer: Any, axes: str | None) -> Subject:
         """Return the image that a layer now shows; the same object while it is the same image."""
-        new = Subject(self._viewer, layer, axes, max(self._method.dimensions))
+        new = Subject(
+            self._viewer,
+            layer,
+            axes,
+            max(self._method.dimensions),
+            fluorescent=self._method.fluorescent,
+        )
         if new.key not in self._subjects or not new.same_as(self._subjects[new.key]):
             self._subjects[new.key] = new
         self._subjects[new.key].alike = new.alike
@@ -62,7 +72,7 @@ class Workspace:
     def read(self, chosen: Subject | None, settings: Settings) -> tuple[Lesson, Page | None]:
         """Take a snapshot for the worker: the lesson, and the chosen image's page."""
         self._shelve_closed()
-        self._discover(settings.axes)
+        self._discover(settings.reading().axes)
         self._open = {
             key: Page(subject.source, marked)
             for key, subject in self._subjects.items()
@@ -93,12 +103,12 @@ class Workspace:
         self._loaded = recipe
         self._shelf = {f"example {n}": each for n, each in enumerate(recipe.examples or ())}
         self._order = [*self._shelf, *(key for key in self._order if key not in self._shelf)]
-        if not self.image_layers():
+        if not self.image_layers() and not self._method.finds_classes:
             for example in recipe.examples or ():
-                data, properties = as_layer(example.image, self._method)
+                data, properties = as_layer(example.image, in_colour=not self._method.fluorescent)
                 self._viewer.add_image(data, **properties)
         for layer in self.image_layers():
-            self._unshelve(self.subject(layer, recipe.settings.axes))
+            self._unshelve(self.subject(layer, recipe.settings.reading().axes))
 
     def _discover(self, axes: str | None) -> None:
         """Find the images that were marked before this widget was opened."""

@@ -52,6 +52,10 @@ class Membrane(Method[MembraneSettings, MembraneModel, Survey]):
     label_images = ("strokes", "labels", "locked", "truth")
     layers: ClassVar = {"labels": Layer("cells", None)}
     tables = ("contacts",)
+    charts: ClassVar = {
+        "Pairs": "Pairs of touching pieces: this image's in grey, those that you kept apart in "
+        "orange, and those that you joined in green. The line is where the classifier decides."
+    }
     class_colours = summary.CLASS_COLOURS
 
     def fit(
@@ -148,6 +152,10 @@ class Membrane(Method[MembraneSettings, MembraneModel, Survey]):
     ) -> None:
         """Draw the histogram of sizes."""
         summary.plot(axes, objects)
+
+    def chart(self, title: str, result: Result, axes: "Axes") -> None:  # noqa: ARG002
+        """Draw the pairs in feature space."""
+        result.details.plot_pairs(axes)
 
     def teaching_part(self, annotations: Annotations) -> Annotations:
         """Return the strokes and the clicks, with the outside labels that they are about."""

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from cellwright.core.settings import ChannelSetting, LengthSetting, Role, Settings
+from cellwright.core.settings import ChannelSetting, LengthSetting, Role, Settings, Span
 
 Appearance = Literal["bright", "dark", "map"]
 ClassifierName = Literal["linear", "quadratic", "polynomial", "rbf", "gentleboost"]
@@ -47,7 +47,7 @@ class MembraneSettings(Settings):
             description="Raise it if many cells are cut up, lower it if many are fused. It is the "
             "score that a wall must reach: by default, the log odds that it is real.",
         ),
-        Role("main"),
+        Role("main", span=Span("-4", "4")),
     ] = 0.0
     learning: Annotated[
         Literal["later", "everywhere"],

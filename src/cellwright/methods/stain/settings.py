@@ -6,7 +6,14 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from cellwright.core.image import Image
-from cellwright.core.settings import ChannelsSetting, ImageSetting, LengthSetting, Role, Settings
+from cellwright.core.settings import (
+    ChannelsSetting,
+    ImageSetting,
+    LengthSetting,
+    Role,
+    Settings,
+    Span,
+)
 
 Location = Literal["nucleus", "around"]
 RGB = ("red", "green", "blue")
@@ -52,7 +59,7 @@ class StainSettings(Settings):
             description="How strongly neighbouring pixels hold together in the stain mask. "
             "With 0, each goes by its colour alone.",
         ),
-        Role("main"),
+        Role("main", span=Span("1", "1000", logarithmic=True)),
     ] = 100.0
     algorithm: Annotated[
         Literal["default", "published"],
@@ -118,7 +125,7 @@ class StainSettings(Settings):
             title="Nuclear scale (σ)",
             description="The blur at which the published algorithm seeks dark elliptic features.",
         ),
-        Role(unset="0.28 diameters"),
+        Role(unset="0.28 diameters", needs={"algorithm": "published"}),
     ] = None
 
     @model_validator(mode="after")

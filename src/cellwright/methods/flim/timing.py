@@ -1,0 +1,83 @@
+"""From an image's pooled decay to its instrument: the period, the usable bins, the response."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from cellwright.algorithms.decays import Fit, Instrument, fit_instrument
+from cellwright.arrays import FloatArray, IntArray
+from cellwright.errors import InputError
+
+_LEAST_BINS = 8
+
+
+def calibrate(
+    decay: FloatArray, step: float, period: float, response: FloatArray | None, name: str
+) -> tuple[Instrument, Fit]:
+    """Fit the pooled decay, with a measured response if there is one, and else a Gaussian."""
+    count = round(period / step)
+    bins = recorded_bins(decay, count, name)
+    counts = decay[bins]
+    _, half, peak = rise(counts)
+    rough, centre = Instrument(step, np.zeros(count), bins % count), bins[0] + half
+    if response is None:
+        instrument, fit = fit_instrument(counts, rough, centre, max((peak - half) / 2, 0.3))
+    else:
+        rough = replace(rough, response=response)
+        instrument, fit = fit_instrument(counts, rough, centre - response.argmax(), None)
+    modelled = fit.photons @ instrument.curves(fit.lifetimes) + fit.background
+    misfit = np.abs(modelled - counts) - np.sqrt(modelled)
+    if misfit.sum() > 0.15 * counts.sum() or fit.photons.sum() < 5 * np.sqrt(counts.sum()):
+        raise InputError(
+            f"The photons of {name} do not rise and decay once in {period:.3g} ns. "
+            "Check frequency, axes and bin_width."
+        )
+    return replace(instrument, bins=bins), fit
+
+
+def recorded_bins(decay: FloatArray, count: int, name: str) -> IntArray:
+    """Return the bins of one period that are recorded whole, from some way before the pulse."""
+    lit = np.flatnonzero(decay)
+    if count < _LEAST_BINS or not len(lit) or np.ptp(lit) < _LEAST_BINS:
+        raise InputError(
+            f"{name} has photons in fewer than {_LEAST_BINS} bins of a period, which is no decay. "
+            "Check frequency, axes and bin_width."
+        )
+    if len(decay) > 1.05 * count and lit[-1] - lit[0] > 1.05 * count:
+        raise InputError(
+            f"{name} records for longer than a period of the laser. Check frequency and bin_width."
+        )
+    # Electronics fill the bins at the ends of their range in part, or not at all.
+    first = lit[0] + 2 * (lit[0] > 0 and decay[lit[0] : lit[0] + 3].max() < 0.2 * decay.max())
+    bins = np.arange(first, min(lit[-1] - 1, first + count))
+    peak = int(decay[bins].argmax())
+    if len(bins) > 0.9 * count and peak > len(bins) / 4:  # The tail goes on at the window's start.
+        return np.roll(bins, len(bins) // 6 - peak)
+    return bins
+
+
+def rise(counts: FloatArray) -> tuple[int, float, int]:
+    """Return where a pulse leaves its baseline, where it is half way up, and its peak."""
+    peak = int(counts.argmax())
+    heights = (counts[: peak + 1] - counts.min()) / np.ptp(counts).clip(1e-12)
+    level = heights.min() if heights.min() < 0.8 else 0
+    foot, low = (np.flatnonzero(heights <= level + (1 - level) * x) for x in (0.03, 0.5))
+    return int(foot[-1]) if len(foot) else 0, low[-1] + 0.5 if len(low) else 0.0, peak
+
+
+def response_from(
+    reference: FloatArray, lifetime: float, step: float, count: int, name: str
+) -> FloatArray:
+    """Take a known decay out of its recording, which leaves the instrument's response."""
+    bins = recorded_bins(reference, count, name)
+    counts = reference[bins]
+    foot, _, peak = rise(counts)
+    kept = np.exp(-step / lifetime) if lifetime else 0
+    pulse = counts - kept * np.append(counts[0] * (peak > 0), counts[:-1])
+    # Far from the pulse there is only noise, which the subtraction has made large.
+    near = np.abs(np.arange(len(bins)) - peak) <= (2 if lifetime else 6) * (peak - foot) + 1
+    response = np.zeros(count)
+    response[bins % count] = near * (
+        pulse - (np.median(pulse[~near]) if (~near).any() else 0)
+    ).clip(0)
+    return np.asarray(response / response.sum())

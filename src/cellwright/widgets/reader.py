@@ -1,0 +1,25 @@
+"""Opening FLIM files in napari, as their intensity. The layer carries the rest for the widget."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from cellwright.core.image import Reading
+from cellwright.io.flim import is_flim_file, read_flim
+from cellwright.widgets.subject import as_layer
+
+LayerData = tuple[Any, dict[str, Any], str]
+
+
+def get_reader(path: str | list[str]) -> Callable[[Any], list[LayerData]] | None:
+    """Take the files if all are FLIM files; a JSON or a LIF file may be something else."""
+    return _read if all(map(is_flim_file, _paths(path))) else None
+
+
+def _paths(path: str | list[str]) -> list[Path]:
+    return [Path(each) for each in (path if isinstance(path, list) else [path])]
+
+
+def _read(path: str | list[str]) -> list[LayerData]:
+    layers = ((each, *as_layer(read_flim(each, Reading()))) for each in _paths(path))
+    return [(data, properties | {"name": each.stem}, "image") for each, data, properties in layers]
