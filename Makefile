@@ -27,6 +27,8 @@ bench: system .venv/installed-bench .peers/histomicstk/installed .peers/elf/inst
 	$(SCREEN) $(BIN)/python benchmarks/membrane_speed.py
 	$(BIN)/python benchmarks/membrane_accuracy.py
 	$(BIN)/python benchmarks/membrane_teaching.py
+	$(BIN)/python benchmarks/flim_speed.py
+	$(BIN)/python benchmarks/flim_accuracy.py
 
 system:
 	@sh scripts/system_packages.sh xvfb xauth

@@ -126,7 +126,7 @@ def test_an_image_without_walls_has_no_cells(shape, photons, diameter, tmp_path)
         ({"nuclei_channel": 0}, "cannot show both walls and nuclei"),
         ({"channel": "GFP"}, 'has no channel "GFP"'),
         ({"algorithm": "published"}, "needs examples of true and false walls"),
-        ({"seeds": "marked"}, "there are none"),
+        ({"seeds": "marked"}, "none marks a cell"),
     ],
 )
 def test_what_cannot_work_is_explained(embryo, settings, message):

@@ -274,3 +274,35 @@ def test_a_few_merges_across_true_walls_do_not_spoil_the_next_image():
     assert len(desk.result().objects) >= len(desk.result(strokes=strokes).objects) + 3
     taught = cellwright.run(desk.recipe, second.walls).labels()
     assert compare(taught, Desk(second.walls, "24px").labels()).object_f1() > 0.97
+
+
+def test_further_teaching_on_an_earlier_image_leaves_a_finished_one_as_it_was(quizzed):
+    desk, clicks, _, second = quizzed
+    finished, model, shown = (
+        Example(Image(second.walls[None]), Annotations(second.strokes)),
+        None,
+        [],
+    )
+    for answers in (clicks[:3], clicks):
+        examples = [Example(desk.image, Annotations(clicks=answers)), finished]
+        recipe = pipeline.teach(METHOD, examples, desk.settings, desk.context, model)
+        model = recipe.model
+        shown.append(pipeline.analyse(recipe, finished, desk.context).layers["labels"])
+    np.testing.assert_array_equal(*shown)
+
+
+def test_a_corrected_time_point_is_corrected_when_its_series_is_run():
+    frames = [samples.epithelium(seed, (120, 140)).walls for seed in (0, 1)]
+    strokes = np.zeros(frames[1].shape, np.uint8)
+    strokes[60:63, 40:90] = 2
+    recipe = cellwright.fit("membrane", frames[1], strokes=strokes, diameter="24px")
+    series = cellwright.run(recipe, np.stack(frames), axes="TYX").labels()
+    np.testing.assert_array_equal(series[1], cellwright.run(recipe, frames[1]).labels())
+    assert len(np.unique(series[1][strokes > 0])) == 1
+
+
+def test_a_stroke_among_seed_points_leaves_their_labels(desk, bricks):
+    clicks = tuple(Click(bricks.centre(cell), "") for cell in (6, 7, 10))
+    strokes = bricks.strokes((2, bricks.centre(32), bricks.centre(32)))
+    labels = desk.labels({"seeds": "marked"}, clicks=clicks, strokes=strokes)
+    assert [labels[click.pixel] for click in clicks] == [1, 2, 3]

@@ -75,7 +75,7 @@ def test_each_painted_stroke_is_a_cell_of_its_own(faulty, bricks):
 def test_a_dab_with_the_split_tool_is_explained_and_leaves_no_mark(faulty, bricks):
     strokes = faulty.press("Split")
     faulty.drag(bricks.centre(1))
-    assert "A dab splits nothing" in faulty.status
+    assert "A dab splits nothing" in faulty.widget.toolbox.advice.text()
     assert not strokes.data.any()
 
 
@@ -211,3 +211,51 @@ def test_a_row_leads_to_its_cell_and_a_column_colours_the_cells(faulty):
     assert layer.get_color(largest)[1] > 0.8 > 0.1 > layer.get_color(smallest)[1]
     results.colour_by.setCurrentText("label")
     np.testing.assert_array_equal(layer.get_color(5), own)
+
+
+def test_ctrl_z_and_the_button_share_one_history(faulty, bricks):
+    faulty.press("Merge")
+    faulty.drag(*across(bricks, 11))
+    faulty.press("Lock")
+    faulty.drag(bricks.centre(6))
+    strokes = faulty.press("Split")
+    faulty.drag(bricks.centre(1), bricks.centre(2))
+    (undo_by_key,) = strokes.keymap.values()
+    undo_by_key(strokes)
+    faulty.widget.undo()
+    assert not faulty.wait()["locked"].any()
+    assert wrong(faulty, bricks) == [1, 2]
+
+
+def test_merging_half_of_a_split_leaves_the_other_half(faulty, bricks):
+    faulty.press("Split")
+    faulty.drag(bricks.centre(1), bricks.centre(2))
+    for half, neighbour, other in ((1, 5, 2), (2, 6, 1)):
+        before = shown(faulty)
+        faulty.press("Merge")
+        faulty.drag(np.add(bricks.centre(half), (0, -6, 0)), bricks.centre(neighbour))
+        after, label = shown(faulty), before[bricks.centre(other)]
+        assert after[bricks.centre(half)] == after[bricks.centre(neighbour)]
+        np.testing.assert_array_equal(after == label, before == label)
+
+
+def test_merges_add_up_with_live_off(faulty, bricks):
+    faulty.widget.live.setChecked(False)
+    faulty.press("Merge")
+    for pair in ((5, 6), (6, 7)):
+        faulty.drag(*(np.add(bricks.centre(cell), (0, 4 * pair[0] - 22, 0)) for cell in pair))
+    assert len({shown(faulty)[bricks.centre(cell)] for cell in (5, 6, 7)}) == 1
+
+
+def test_loading_a_recipe_replaces_later_strokes_and_keeps_them_aside(faulty, bricks, tmp_path):
+    faulty.press("Merge")
+    faulty.drag(*across(bricks, 11))
+    faulty.widget.save_recipe(tmp_path / "work.cellwright")
+    faulty.wait()
+    saved, later = shown(faulty), faulty.press("Merge")
+    faulty.drag(bricks.centre(5), bricks.centre(6))
+    faulty.widget.load_recipe(tmp_path / "work.cellwright")
+    faulty.wait()
+    np.testing.assert_array_equal(shown(faulty), saved)
+    assert later in faulty.viewer.layers
+    assert later.data.max() == 3

@@ -10,6 +10,7 @@ from scipy.special import ndtr, xlogy
 from cellwright.arrays import FloatArray, IntArray
 
 SHORTEST, LONGEST = 0.03, 30.0
+_MOST_DELAY = 0.15
 _SECOND_COMPONENT = 14.0  # The deviance that it must save: chance does so once in a thousand.
 
 
@@ -106,7 +107,9 @@ def fit_instrument(
     found = least_squares(misfit, point, bounds=(low, high), ftol=1e-4, max_nfev=40).x
     lifetimes = np.sort(np.exp(found[:2]))
     amounts, residuals = _project(counts, instrument(found[2:]).curves(lifetimes))
-    return instrument(found[2:]), Fit(lifetimes, amounts[:2], amounts[2], residuals @ residuals)
+    return instrument(found[2:]), Fit(
+        lifetimes, amounts[:2], amounts[2], float(residuals @ residuals)
+    )
 
 
 def _project(counts: FloatArray, curves: FloatArray) -> tuple[FloatArray, FloatArray]:
@@ -128,11 +131,18 @@ def _first_guess(counts: FloatArray, instrument: Instrument) -> dict[int, FloatA
 
 
 def _fit(counts: FloatArray, instrument: Instrument, start: FloatArray) -> Fit:
-    def misfit(point: FloatArray) -> FloatArray:
-        return _project(counts, instrument.curves(np.exp(point)))[1]
+    """Fit lifetimes and a delay: detectors answer light of another colour a little later."""
 
-    bounds = np.log([SHORTEST, LONGEST])
-    found = least_squares(misfit, np.log(start), bounds=tuple(bounds), ftol=1e-6, max_nfev=40).x
-    lifetimes = np.sort(np.exp(found))
-    amounts, residuals = _project(counts, instrument.curves(lifetimes))
-    return Fit(lifetimes, amounts[:-1], float(amounts[-1]), float(residuals @ residuals))
+    def project(point: FloatArray) -> tuple[FloatArray, FloatArray]:
+        return _project(counts, instrument.delayed(point[0]).curves(np.exp(point[1:])))
+
+    def misfit(point: FloatArray) -> FloatArray:
+        return project(point)[1]
+
+    most = _MOST_DELAY / instrument.step
+    bounds = np.transpose([(-most, most), *[np.log([SHORTEST, LONGEST])] * len(start)])
+    point = np.append(0.01, np.log(start))
+    found = least_squares(misfit, point, bounds=tuple(bounds), ftol=1e-5, max_nfev=40).x
+    found[1:].sort()
+    amounts, residuals = project(found)
+    return Fit(np.exp(found[1:]), amounts[:-1], float(amounts[-1]), float(residuals @ residuals))

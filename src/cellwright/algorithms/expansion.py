@@ -12,6 +12,7 @@ import numpy as np
 
 from cellwright.algorithms.filters import gaussian
 from cellwright.algorithms.grids import local_mean
+from cellwright.algorithms.interfaces import seams
 from cellwright.algorithms.kernel import kernel
 from cellwright.arrays import BoolArray, FloatArray, IntArray
 
@@ -19,7 +20,7 @@ NOWHERE = -1
 """The label of pixels that take no part."""
 
 _STEPS = np.array([(0, 1), (1, 0), (0, -1), (-1, 0), (1, 1), (1, -1), (-1, -1), (-1, 1)])
-_MARGIN = 2
+_MARGIN = 3
 
 
 def first_labels(costs: FloatArray, mask: BoolArray, smoothness: float) -> IntArray:
@@ -49,7 +50,10 @@ def expand(
             checkpoint()
             loss = _loss(costs, labels, alpha, weights.sum())
             tempted = (gaussian(loss, 1.5) < -0.25 * smoothness) | (loss < -weights.sum() / 2)
-            tempted |= local_mean(loss, 4) < -0.02 * smoothness
+            # A wide patch can win by next to nothing for each pixel, or by the edges that it ends.
+            net = loss - seams(labels) * np.float32(0.17 * weights.sum())
+            for reach in (3, 10):
+                tempted |= local_mean(net, reach) < -0.001 * smoothness
             pixels = _candidates(labels, alpha, tempted, loss, weights.sum())
             if len(pixels):
                 switching = pixels[_cut(*_move(labels, alpha, pixels, loss, steps, weights))]
@@ -83,7 +87,7 @@ def _cut(change: FloatArray, tails: IntArray, heads: IntArray, weights: FloatArr
 
 @kernel
 def _loss(costs: FloatArray, labels: IntArray, alpha: int, most: float) -> FloatArray:
-    """Return what each pixel would pay for `alpha`. Beyond what its edges weigh, more is the same."""
+    """Return what each pixel would pay for `alpha`. More than its edges weigh is the same."""
     loss = np.zeros(labels.shape, np.float32)
     for y in range(labels.shape[0]):
         for x in range(labels.shape[1]):

@@ -6,11 +6,11 @@ import numpy as np
 
 from cellwright.algorithms.kernel import kernel
 from cellwright.algorithms.overlap import overlaps
-from cellwright.arrays import Array, ByteArray, IntArray
+from cellwright.arrays import Array, IntArray
 
 
 class Shared(NamedTuple):
-    """Normalised mutual information, 1 for equal partitions; and variation of information in bits."""
+    """Normalised mutual information, at most 1; and variation of information, in bits."""
 
     nmi: float
     vi: float
@@ -24,6 +24,8 @@ def shared_information(first: IntArray, second: IntArray, /) -> Shared:
     >>> shared_information(np.array([1, 1, 2, 2]), np.array([1, 2, 1, 2]))
     Shared(nmi=0.0, vi=2.0)
     """
+    ours: Array
+    theirs: Array
     if first.dtype == second.dtype == np.uint8:  # Classes are speckled, so runs do not help.
         table = _table(first.ravel(), second.ravel())
         ours, theirs = np.nonzero(table)
@@ -42,7 +44,7 @@ def _entropy(counts: Array) -> float:
 
 
 @kernel
-def _table(first: ByteArray, second: ByteArray) -> IntArray:
+def _table(first: IntArray, second: IntArray) -> IntArray:
     table = np.zeros((int(first.max()) + 1, int(second.max()) + 1), np.int64)
     for i in range(len(first)):
         table[first[i], second[i]] += 1

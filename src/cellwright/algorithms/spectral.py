@@ -20,10 +20,10 @@ class Spectrum:
 
     def cluster(self, alpha: float, classes: int | None = None) -> IntArray:
         """Return each bin's class, from the eigenvectors whose eigenvalue is at least `alpha`."""
-        count = min(classes or max(np.count_nonzero(self.values >= alpha), 1), len(self.values))
+        count = min(classes or max(int((self.values >= alpha).sum()), 1), len(self.values))
         rows = self.vectors[:, :count]
         rows = rows / np.linalg.norm(rows, axis=1, keepdims=True).clip(1e-300)
-        return _k_means(rows, self.counts, int(count))
+        return _k_means(rows, self.counts, count)
 
 
 def spectrum_of(bins: Histogram, scale: float | None = None) -> Spectrum:
@@ -47,8 +47,8 @@ def _k_means(rows: FloatArray, weights: FloatArray, count: int) -> IntArray:
     while len(apart) < count:
         apart.append(int((rows @ rows[apart].T).max(axis=1).argmin()))
     results = []
-    for centres in (rows[quantiles], rows[apart]):
-        labels = np.full(len(rows), -1)
+    for start in (quantiles, np.array(apart)):
+        centres, labels = rows[start], np.full(len(rows), -1)
         for _ in range(100):
             squares = (centres**2).sum(axis=1) - 2 * rows @ centres.T
             labels, before = squares.argmin(axis=1), labels

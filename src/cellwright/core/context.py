@@ -24,6 +24,8 @@ class Context:
 
     Attributes
     ----------
+    thorough : bool
+        Whether to make measurements that no summary needs. A sweep does without.
     on_progress : callable
         Told what is being done and, where it is known, what share of it is done.
     on_layer : callable
@@ -33,6 +35,7 @@ class Context:
     cache: Cache = field(default_factory=Cache)
     seed: int = 0
     threads: int = os.cpu_count() or 1
+    thorough: bool = True
     cancelled: threading.Event = field(default_factory=threading.Event)
     on_progress: Callable[[str, float | None], None] = ignore
     on_layer: Callable[[str, Array], None] = ignore

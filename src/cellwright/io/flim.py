@@ -1,4 +1,4 @@
-"""Files of fluorescence lifetimes: decays, phasors and vendors' maps, through phasorpy's readers."""
+"""Files of fluorescence lifetimes: decays, phasors and vendors' maps."""
 # ruff: noqa: PLC0415  The readers take half a second to load, and most images need none.
 
 import math
@@ -53,7 +53,7 @@ def stands_for_an_image(path: Path) -> bool:
 
 
 def read_flim(path: Path, how: Reading, name: str | None = None) -> Image:
-    """Read one detector of a file. A decay's bins, or a phasor's intensity, G and S, are channels."""
+    """Read one detector of a file. `Signal` says what the image's channels are."""
     readers: dict[str, Callable[[Path, Reading], tuple[Array, Signal, PixelSize | None]]] = {
         ".ptu": _ptu,
         ".sdt": _sdt,
@@ -92,14 +92,14 @@ def _ptu(path: Path, how: Reading) -> tuple[Array, Signal, PixelSize | None]:
     with ptufile.PtuFile(path) as ptu:
         if not (ptu.is_t3 and ptu.is_image):
             raise InputError(f"{path.name} is not an image with arrival times (T3 imaging mode).")
-        frames, height, width, detectors, _ = ptu.shape
+        frames, height, width, detectors, recorded = ptu.shape
         detector, note = _choose(how.detector, detectors, "detector", path)
         frame = -1 if how.frame is None else _choose(how.frame, frames, "frame", path)[0]
         factor = _binning(height * width, ptu.number_bins_in_period, path)
-        bins = slice(0, ptu.number_bins_in_period // factor * factor, factor)
+        bins = slice(0, min(ptu.number_bins_in_period, recorded) // factor * factor, factor)
         kind = np.uint16 if ptu.number_photons < 200 * height * width else np.uint32
         counts = ptu.decode_image(
-            [slice(None)] * 4 + [bins], dtype=kind, frame=frame, channel=detector, dtime=0
+            [slice(None)] * 4 + [bins], dtype=kind, frame=frame, channel=detector
         )
         pitch = float(ptu.tags.get("ImgHdr_PixResol", 0))
         signal = Signal("decay", 1e9 * factor * ptu.tcspc_resolution, ptu.frequency / 1e6, note)
@@ -191,8 +191,8 @@ def _spcimage(path: Path, _how: Reading) -> tuple[Array, Signal, None]:
     needed = [f"{kind}{n}" for n in components for kind in "ta"[: len(components)]]
     if missing := [key for key in needed if key not in files]:
         raise InputError(
-            f"{path.name} is part of a fit by SPCImage, whose {match[1]}{missing[0]}.asc is missing. "
-            "Export it into the same folder."
+            f"{path.name} is part of a fit by SPCImage, and {match[1]}{missing[0]}.asc is "
+            "missing. Export it into the same folder."
         )
     maps = {key: np.loadtxt(each, np.float32, ndmin=2) for key, each in files.items()}
     shares = np.array([maps.get(f"a{n}", np.ones_like(maps["t1"])) for n in components])
@@ -223,7 +223,7 @@ def _single_decay(path: Path, _how: Reading) -> tuple[Array, Signal, None]:
     steps = np.diff([float(row[0]) for row in rows])
     if len(rows) < 8 or {*map(len, rows)} != {2} or np.ptp(steps) > 0.05 * steps.mean():
         raise InputError(
-            f"{path.name} is not a decay. It needs two columns: evenly spaced times in ns, and counts."
+            f"{path.name} is no decay. It needs two columns: even times in ns, and counts."
         )
     counts = np.array([row[1] for row in rows], np.float32)
     return counts[:, None, None], Signal("decay", float(steps.mean())), None

@@ -16,7 +16,7 @@ PERIOD = 1e3 / FREQUENCY
 
 @dataclass(frozen=True, eq=False)
 class Lifetimes(Sample):
-    """Cells of several lifetimes. `classes` is k where the true lifetime is ``lifetimes[k - 1]``."""
+    """Cells of several lifetimes. `classes` is k where the lifetime is ``lifetimes[k - 1]``."""
 
     lifetimes: tuple[float, ...]
     classes: IntArray

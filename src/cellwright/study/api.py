@@ -152,7 +152,7 @@ def run_inputs(
 def recipe_for(
     start: Start, inputs: Sequence[Input], changes: Mapping[str, Any], context: Context
 ) -> Recipe:
-    """Return a recipe with changed settings, or teach a method by whatever the inputs have marked."""
+    """Return a recipe with changed settings, or teach a method by the inputs' marks."""
     method, recipe, settings = _resolve(start, changes)
     if recipe:
         return pipeline.adjust(recipe, settings, context)

@@ -50,7 +50,7 @@ class Results:
     _layers: dict[tuple[str, str], Path | Array]
 
     def labels(self, image: str | int = 0, layer: str = "labels") -> Array:
-        """Return a label image, or another layer, of an input, which is given by its name or its place in the run."""
+        """Return a layer of an input, which is given by its name or its place in the run."""
         stem = Input(image, Path()).stem if isinstance(image, str) else self._stems[image]
         if (stem, layer) not in self._layers:
             layers = ", ".join(self.recipe.method.layers)
@@ -122,10 +122,14 @@ def _run_scene(
         folder.check_free(each.name, stem, fingerprint)
         known = folder.annotations(stem, fingerprint, taught)
     annotations = each.annotations if each.complete else each.annotations.over(known)
-    results = [pipeline.analyse(recipe, Example(first, annotations), context)]
-    for frame in scene.frames[1:]:
-        later = Example(recipe.settings.calibrate(frame), Annotations(regions=annotations.regions))
-        results.append(pipeline.analyse(recipe, later, context))
+    results = []
+    for time, frame in enumerate([first, *map(recipe.settings.calibrate, scene.frames[1:])]):
+        own = Annotations(regions=annotations.regions) if time else annotations
+        if scene.frames[
+            1:
+        ]:  # A time point that was corrected in the widget is one of the examples.
+            own = own.over(recipe.annotations_of(frame))
+        results.append(pipeline.analyse(recipe, Example(frame, own), context))
     record = Record(each.name, stem, fingerprint, _tables(each.name, scene.index, results))
     names, frames = recipe.method.layers, [result.layers for result in results]
     if not folder:

@@ -84,9 +84,8 @@ def usual_range(values: Array, brightness: Array) -> tuple[float, float]:
 
 def shading(brightness: Array) -> Array:
     """Return how bright to show each pixel, from 0 to 1. The root keeps dim cells visible."""
-    return np.sqrt(
-        (brightness / (np.quantile(brightness, 0.99) or brightness.max() or 1)).clip(0, 1)
-    )
+    white = np.quantile(brightness, 0.99) or brightness.max() or 1
+    return np.asarray(np.sqrt((brightness / white).clip(0, 1)), np.float32)
 
 
 def _outline(labels: Array) -> BoolArray:

@@ -110,8 +110,9 @@ def check(method: AnyMethod, example: Example) -> None:
             )
         if len(click.position) != len(image.shape) or not click.lies_in(image.shape):
             raise InputError(
-                f"The point at ({place}) lies outside {image.name}, which has "
-                f"{describe(image.shape)} pixels. Give points in pixels, in columns "
+                f"The point at ({place}){' or its partner' * bool(click.partner)} lies outside "
+                f"{image.name}, which has {describe(image.shape)} pixels. "
+                "Give points in pixels, in columns "
                 f"{'z, ' * (len(image.shape) == 3)}y and x."
             )
 

@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -88,7 +88,7 @@ def run_sweep(recipe: Recipe, example: Example, sweep: Sweep, context: Context) 
     A row's `nmi` and `vi` are the means among the method's replicas or, where it has none, those
     with the next step. They are filled in when that is done.
     """
-    quiet = Context(context.cache, context.seed, context.threads, context.cancelled, ignore)
+    quiet = replace(context, thorough=False, on_progress=ignore, on_layer=ignore)
     last: tuple[dict[str, Any], IntArray] | None = None
     for index, value in enumerate(sweep.values):
         context.report(f"{sweep.name} = {value:g}{sweep.unit}", index / len(sweep.values))
@@ -133,13 +133,13 @@ def tabulate(rows: Sequence[dict[str, Any]]) -> pd.DataFrame:
     runs = [run for run in runs if len(run) >= 3]
     plateau = pd.Series(pd.NA, table.index, "Int64")
     for number, run in enumerate(runs, 1):
-        plateau.iloc[run] = number
+        plateau.iloc[run.start : run.stop] = number
     best = max((run for run in runs if counts[run[0]] > 1), key=len, default=[-1])
     return table.assign(plateau=plateau, suggested=table.index == best[len(best) // 2])
 
 
 def draw_sweep(counts: Any, table: pd.DataFrame, sweep: Sweep) -> None:
-    """Plot the count above the agreement, on the same axes, with the plateaus shaded.
+    """Plot the count and the agreement, with the plateaus shaded.
 
     The agreement is scaled into the plot: NMI to its full height, and VI by its largest value.
     """
@@ -150,6 +150,7 @@ def draw_sweep(counts: Any, table: pd.DataFrame, sweep: Sweep) -> None:
     most = table["vi"].fillna(0).max()
     for label, values, colour in (
         ("count", table["count"], "#5c9dff"),
+        *([("over 1%", table["large_count"], "#c77dff")] if "large_count" in table else []),
         ("NMI (top: 1)", table["nmi"] * top / 1.1, "#2ec4b6"),
         (f"VI (top: {most:.2g} bits)", table["vi"] * top / 1.1 / (most or 1), "#ff9f1c"),
     ):

@@ -105,6 +105,7 @@ def _earlier_files(folder: Path | None, overwrite: bool) -> list[Path]:
         (folder / name).exists() for name in (TABLE, REPORT, RECIPE, "labels")
     ):
         raise OccupiedError(
-            f"{folder} already holds other results. Choose another folder, or replace them with --overwrite."
+            f"{folder} already holds other results. Choose another folder, "
+            "or replace them with --overwrite."
         )
     return list(folder.glob("labels/*_step[0-9][0-9][0-9].ome.tif"))

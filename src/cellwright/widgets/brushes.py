@@ -1,6 +1,7 @@
 """The mouse tools with which cells are merged, split, painted and locked."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -28,8 +29,8 @@ class Brushes:
     ----------
     on_show : callable
         Returns the cells that the user sees, if any.
-    on_stroke : callable
-        Called as soon as a stroke is complete.
+    on_change : callable
+        Called as soon as a stroke is complete, or undone.
     tell : callable
         Shows a message.
     """
@@ -38,12 +39,13 @@ class Brushes:
         self,
         marks: MarkLayers,
         on_show: Callable[[], Proof | None],
-        on_stroke: Callable[[], None],
+        on_change: Callable[[], None],
         tell: Callable[[str], None],
     ) -> None:
-        self._marks, self._on_show, self._on_stroke, self._tell = marks, on_show, on_stroke, tell
+        self._marks, self._on_show, self._on_change, self._tell = marks, on_show, on_change, tell
         self._history: dict[str, list[Callable[[], None]]] = {}
         self._armed: tuple[Subject, str, Any] | None = None
+        self._watched: set[object] = set()
         self._dragging = False
         self._restore_clicks: Callable[[], None] = lambda: None
 
@@ -56,7 +58,11 @@ class Brushes:
             layer.brush_size = max(round(proof.claims.cutup.scale.diameter / 10), 2)
         # Before napari's own, so that an amendment is part of the stroke's step of undo.
         layer.mouse_drag_callbacks.insert(0, self._drag)
-        layer.events.paint.connect(self._finish)
+        if layer.unique_id not in self._watched:
+            self._watched.add(layer.unique_id)
+            layer.events.paint.connect(lambda event: self._finish(subject, event.source))
+            # napari's own undo knows one layer, and neither answers nor what a stroke overruled.
+            layer.bind_key("Control-Z", partial(self._undo_by_key, subject), overwrite=True)
         self.load_brush()
         return layer
 
@@ -65,7 +71,10 @@ class Brushes:
         if self._armed:
             layer, self._armed = self._armed[2], None
             layer.mouse_drag_callbacks.remove(self._drag)
-            layer.events.paint.disconnect(self._finish)
+
+    def forget(self) -> None:
+        """Drop the history, as when a recipe has replaced the marks."""
+        self._history = {}
 
     def remember(self, subject: Subject, undo: Callable[[], None]) -> None:
         """Note how to take back the latest correction of an image."""
@@ -77,6 +86,7 @@ class Brushes:
         if not steps:
             return False
         steps.pop()()
+        self._on_change()
         self.load_brush()
         return True
 
@@ -89,12 +99,19 @@ class Brushes:
                 layer.data = layer.data.astype(np.uint32 if unused > 255 else np.uint16)
             layer.selected_label = unused
 
-    def _finish(self) -> None:
-        if self._armed:
-            subject, _, layer = self._armed
-            restore, self._restore_clicks = self._restore_clicks, lambda: None
-            self.remember(subject, lambda: (layer.undo(), restore())[1])
-            self._on_stroke()
+    def _undo_by_key(self, subject: Subject, layer: Any) -> None:
+        if not self.undo(subject):
+            layer.undo()
+
+    def _finish(self, subject: Subject, layer: Any) -> None:
+        restore, self._restore_clicks = self._restore_clicks, lambda: None
+
+        def take_back() -> None:
+            layer.undo()
+            restore()
+
+        self.remember(subject, take_back)
+        self._on_change()
 
     def _drag(self, _layer: Any, event: Any) -> Iterator[None]:
         self._dragging = False
@@ -104,23 +121,31 @@ class Brushes:
         while event.type == "mouse_move":
             yield
         self._dragging = False
-        if not self._armed or not (proof := self._on_show()):
+        if not self._armed:
             return
-        subject, tool, layer = self._armed
-        if tool == "lock" and np.abs(event.pos - start).max() < 4:
+        (subject, tool, layer), proof = self._armed, self._on_show()
+        if tool == "lock" and proof and np.abs(event.pos - start).max() < 4:
             with layer.block_history():  # Or napari announces the change before it is made.
                 self._toggle_lock(layer, proof, event)
         elif tool in {"merge", "split"} and layer.mode == "paint":
             self._amend(subject, layer, proof, tool)
 
-    def _amend(self, subject: Subject, layer: Any, proof: Proof, tool: str) -> None:
+    def _amend(self, subject: Subject, layer: Any, proof: Proof | None, tool: str) -> None:
         seeds, value = gather_seeds(layer.data, (), subject.shape), int(layer.selected_label)
         if value <= OUTSIDE or value not in seeds.values:
             return
         clicks = tuple(click for click in self._marks.clicks(subject) if click.partner)
-        amendment = (gestures.merge if tool == "merge" else gestures.split)(
-            proof, seeds, clicks, value
-        )
+        amendment: gestures.Amendment | None
+        if proof is None:
+            amendment = (
+                gestures.keep_ends(seeds, value, subject.shape)
+                if tool == "split"
+                else gestures.NOTHING
+            )
+        else:
+            amendment = (gestures.merge if tool == "merge" else gestures.split)(
+                proof, seeds, clicks, value
+            )
         if amendment is None:
             layer.data_setitem(
                 np.unravel_index(seeds.voxels[seeds.values == value], subject.shape), 0

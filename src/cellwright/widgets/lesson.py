@@ -13,7 +13,7 @@ import pandas as pd
 from cellwright.core.annotations import LABEL_IMAGES, Annotations
 from cellwright.core.context import Context
 from cellwright.core.image import Image, Window
-from cellwright.core.method import AnyMethod, Example
+from cellwright.core.method import AnyMethod, Example, Model
 from cellwright.core.recipe import Recipe
 from cellwright.core.result import Result
 from cellwright.core.settings import Settings
@@ -93,12 +93,16 @@ class Outcome:
 
 @dataclass(frozen=True, eq=False)
 class Lesson:
-    """The settings, the recipe that was loaded if any, and every image that is marked."""
+    """The settings, the recipe that was loaded if any, and every image that is marked.
+
+    `earlier` is the model of the last result, from which the next fit starts.
+    """
 
     method: AnyMethod
     settings: Settings
     loaded: Recipe | None
     pages: tuple[Page | Example, ...]
+    earlier: Model | None = None
 
     def same_as(self, other: "Lesson") -> bool:
         """Say whether nothing has changed."""
@@ -131,11 +135,11 @@ class Lesson:
             return pipeline.adjust(loaded, settings, context)
         examples = [p.example(settings, context) if isinstance(p, Page) else p for p in self.pages]
         if loaded is None:
-            return pipeline.teach(method, examples, settings, context)
+            return pipeline.teach(method, examples, settings, context, self.earlier)
         if loaded.examples is None:
             return pipeline.adjust(loaded, settings, context)
         if self._taught_by(examples) != self._taught_by(loaded.examples):
-            return pipeline.teach(method, examples, settings, context, loaded.model)
+            return pipeline.teach(method, examples, settings, context, self.earlier or loaded.model)
         return pipeline.adjust(replace(loaded, examples=tuple(examples)), settings, context)
 
     def recipe_to_save(self, page: Page | None, context: Context) -> Recipe:

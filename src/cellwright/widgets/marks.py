@@ -132,9 +132,11 @@ class MarkLayers:
             layer.refresh_text()
 
     def restore(self, subject: Subject, saved: Annotations) -> None:
-        """Add saved annotations to an image's own. A layer that this outdates is kept, hidden."""
+        """Bring saved annotations to an image. A layer that this outdates is kept, hidden."""
         own = self.read(subject)
-        before, after = (_by_layer(each) for each in (own, own.joined(saved)))
+        # Where each value is an object of its own, two sets of strokes cannot be laid together.
+        merged = own.joined(saved) if self._method.strokes else saved.over(own)
+        before, after = _by_layer(own), _by_layer(merged)
         for role, value in after.items():
             old, unchanged = self._roles.find(subject.key, role), before.get(role, ())
             if not (

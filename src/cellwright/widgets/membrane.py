@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from cellwright.core.recipe import Recipe
 from cellwright.methods import method_named
 from cellwright.methods.membrane.proof import Proof
 from cellwright.methods.membrane.questions import Question
@@ -29,7 +30,9 @@ class MembraneWidget(MethodWidget):
         self.question: Question | None = None
         self._asking = False
         self._skipped: set[tuple[object, ...]] = set()
-        self._brushes = Brushes(self._workspace.marks, self._proof, self._update, self.tell)
+        self._brushes = Brushes(
+            self._workspace.marks, self._proof, self._follow, self.toolbox.advice.setText
+        )
         self.quiz = Quiz(napari_viewer, self._workspace.roles)
         self.toolbox.add_row(self.quiz)
         self.toolbox.disarmed.connect(self._brushes.disarm)
@@ -46,9 +49,7 @@ class MembraneWidget(MethodWidget):
 
     def undo(self) -> None:
         """Take back the latest stroke, answer or lock on the chosen image."""
-        if self._subject and self._brushes.undo(self._subject):
-            self._schedule()
-        else:
+        if not (self._subject and self._brushes.undo(self._subject)):
             self.tell("There is nothing to undo here. Erase older strokes in their layer.")
 
     def _proof(self) -> Proof | None:
@@ -75,6 +76,15 @@ class MembraneWidget(MethodWidget):
             marks.set_answers(subject, [*before, question.answer(same=key == "Y")])
             self._brushes.remember(subject, lambda: marks.set_answers(subject, before))
             self._catch_up()
+
+    def _follow(self) -> None:
+        """Show a correction even with Live off: the next one is read against the cells on show."""
+        if self.isVisible() and (self.outcome or self.live.isChecked()):
+            self._catch_up()
+
+    def _adopt(self, recipe: Recipe) -> None:
+        self._brushes.forget()
+        super()._adopt(recipe)
 
     def _catch_up(self) -> None:
         """Ask as soon as the result on show has all marks in it, with Live on or off."""

@@ -1,6 +1,7 @@
 """The widget's controls and their layout, from top to bottom. What they do is in `shell`."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any, ClassVar
 
 from qtpy.QtCore import QSize, Qt, QTimer
@@ -152,6 +153,9 @@ class Panel(QWidget):
         ).setStretchFactor(self.results, 1)
         scroller.setWidget(body)
         scroller.setWidgetResizable(True)
+        for chart in self.sweeps.charts:  # Once the layout has made room for it.
+            reveal = partial(scroller.ensureWidgetVisible, chart.use_button)
+            chart.appeared.connect(partial(QTimer.singleShot, 50, reveal))
         scroller.setFrameShape(QScrollArea.Shape.NoFrame)
         scroller.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         files = _fill(QHBoxLayout(), self.save_button, self.load_button, self.export_button)

@@ -1,4 +1,4 @@
-"""A quantity as hue with a colour bar, under a layer that darkens it where there is little light."""
+"""A quantity as hue with a colour bar, under a layer that darkens its dim parts."""
 
 from typing import Any
 

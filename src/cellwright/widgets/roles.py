@@ -9,6 +9,8 @@ from typing import Any
 RESULT = "result "
 """How the role of each layer that a method writes begins."""
 
+EDITED = " (edited)"
+
 _KEY = "cellwright"
 _PUT_AWAY = "cellwright hid it"
 
@@ -79,7 +81,7 @@ def hand_over(event: Any) -> None:
     layer = event.source
     if (note := _note(layer)) and note[-1].startswith(RESULT):
         del layer.metadata[_KEY]
-        layer.name += " (edited)"
+        layer.name += EDITED
 
 
 def _note(layer: Any) -> tuple[str, ...]:

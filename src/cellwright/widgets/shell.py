@@ -23,6 +23,7 @@ from cellwright.widgets.lesson import Lesson, Outcome, Page
 from cellwright.widgets.panel import Panel
 from cellwright.widgets.pickers import Pickers
 from cellwright.widgets.result_layers import ResultLayers
+from cellwright.widgets.roles import EDITED
 from cellwright.widgets.runner import Job, Runner
 from cellwright.widgets.subject import Subject
 from cellwright.widgets.sweeper import Sweeper
@@ -138,7 +139,10 @@ class MethodWidget(Panel):
                 self.tell("Nothing was exported. Choose another folder to keep both.")
 
         self._update(whole=True)  # What is written is what is shown.
-        self._store(write, f"Exported to {folder}. Open report.html there.", refused)
+        done = f"Exported to {folder}. Open report.html there."
+        if any(layer.name.endswith(EDITED) for layer in self._viewer.layers):
+            done += f" Layers marked{EDITED} are not in it, unless chosen under Objects from."
+        self._store(write, done, refused)
 
     def hideEvent(self, event: Any) -> None:  # noqa: N802
         """Rest while hidden. Removing the dock looks the same."""
@@ -312,6 +316,7 @@ class MethodWidget(Panel):
 
     def _show(self, subject: Subject, outcome: Outcome) -> None:
         if self._is_on_show(subject):
+            self._workspace.note(subject, outcome.recipe.model)
             self._layers.show(subject, outcome)
             self._present(outcome)
             self.tell(outcome.lacking or outcome.result.remark)

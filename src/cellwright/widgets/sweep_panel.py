@@ -28,6 +28,7 @@ class SweepChart(Chart):
     """The plot of one sweep. Sends `picked` with the step that was clicked."""
 
     picked = Signal(int)
+    appeared = Signal()
 
     def __init__(self) -> None:
         super().__init__()
@@ -43,9 +44,13 @@ class SweepChart(Chart):
         """Plot the steps that are done."""
         self.sweep = sweep
         self.paint(partial(draw_sweep, table=table, sweep=sweep))
-        self.axes.legend(fontsize=7, frameon=False, labelcolor="linecolor", ncols=3, loc=(0, 1))
+        self.axes.legend(
+            fontsize=7, frameon=False, labelcolor="linecolor", ncols=4, columnspacing=1, loc=(0, 1)
+        )
         self._cursor = self.axes.axvline(sweep.values[0], color="0.6", linewidth=1)
-        self.show()
+        if self.isHidden():
+            self.show()
+            self.appeared.emit()
 
     def point_at(self, index: int) -> None:
         """Mark the step that the viewer shows."""

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 from napari.layers import Labels
+from napari.utils.colormaps import CyclicLabelColormap
 
 from cellwright.core.context import Context
 from cellwright.core.settings import Settings
@@ -80,6 +81,11 @@ class Sweeper:
             opacity=0.6,
             **_placement(subject, sweep.name),
         )
+        if lesson.method.finds_classes:
+            layer.colormap = CyclicLabelColormap(
+                colors=["transparent", *lesson.method.class_colours.values()]
+            )
+            layer.opacity = 1
         layer.editable, layer.metadata["cellwright scratch"] = False, _Kept(scratch)
         self._roles.add(layer, subject.key, f"{RESULT}sweep {sweep.name}")
         chart = next(c for c in self._panel.charts if all(c is not each.chart for each in kept))

@@ -5,7 +5,7 @@ from typing import Any
 from napari.layers import Image as ImageLayer
 
 from cellwright.core.annotations import Annotations
-from cellwright.core.method import AnyMethod, Example
+from cellwright.core.method import AnyMethod, Example, Model
 from cellwright.core.recipe import Recipe
 from cellwright.core.settings import Settings
 from cellwright.widgets.lesson import Lesson, Page
@@ -30,7 +30,7 @@ class Workspace:
         self._shelf: dict[str, Page | Example] = {}
         self._viewed: dict[str, Any] = {}
         self._set_aside: set[str] = set()
-        self._order: list[str] = []  # In which the images were first marked.
+        self._models: dict[bool, Model] = {}  # The latest, for samples and for the user's images.
 
     def image_layers(self) -> list[Any]:
         """Return the viewer's images, from the bottom up."""
@@ -80,7 +80,6 @@ class Workspace:
         }
         page = self._open.get(chosen.key, Page(chosen.source, Annotations())) if chosen else None
         # A sample is no part of the user's study: it neither teaches it nor learns from it.
-        self._order += [key for key in self._open if key not in self._order]
         shelved = dict(self._shelf)
         keys = [
             k for k in self._open if k not in self._set_aside and not self._subjects[k].is_sample
@@ -89,12 +88,16 @@ class Workspace:
             shelved = {key: each for key, each in shelved.items() if isinstance(each, Example)}
             keys = [key for key in self._open if key == chosen.key]
         teaching = shelved | {key: self._open[key] for key in keys}
-        pages = tuple(teaching[key] for key in self._order if key in teaching)
-        return Lesson(self._method, settings, self._loaded, pages), page
+        earlier = self._models.get(bool(chosen and chosen.is_sample))
+        return Lesson(self._method, settings, self._loaded, (*teaching.values(),), earlier), page
+
+    def note(self, subject: Subject, model: Model) -> None:
+        """Remember the model of the result on show."""
+        self._models[subject.is_sample] = model
 
     def forget(self, chosen: Subject | None) -> None:
         """Let only one image teach. Other open ones keep their layers, and teach when chosen."""
-        self._loaded, self._shelf = None, {}
+        self._loaded, self._shelf, self._models = None, {}, {}
         self._set_aside = self._subjects.keys() - {chosen.key if chosen else ""}
 
     def load(self, recipe: Recipe) -> None:
@@ -102,7 +105,7 @@ class Workspace:
         self._shelve_closed()
         self._loaded = recipe
         self._shelf = {f"example {n}": each for n, each in enumerate(recipe.examples or ())}
-        self._order = [*self._shelf, *(key for key in self._order if key not in self._shelf)]
+        self._models = {}
         if not self.image_layers() and not self._method.finds_classes:
             for example in recipe.examples or ():
                 data, properties = as_layer(example.image, in_colour=not self._method.fluorescent)
@@ -133,7 +136,5 @@ class Workspace:
             image = shelved.image if isinstance(shelved, Example) else shelved.source.image
             if image.same_pixels(subject.source.image):
                 del self._shelf[key]
-                order = (subject.key if each == key else each for each in self._order)
-                self._order = list(dict.fromkeys(order))
                 self.roles.move(key, subject.key)
                 self.marks.restore(subject, shelved.annotations)

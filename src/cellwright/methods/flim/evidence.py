@@ -7,13 +7,15 @@ import numpy as np
 from scipy import ndimage as ndi
 
 from cellwright.algorithms.expansion import expand
+from cellwright.algorithms.filters import gaussian
 from cellwright.arrays import BoolArray, FloatArray
 from cellwright.core.annotations import Region
-from cellwright.methods.flim.field import Field
+from cellwright.methods.flim.field import Field, nearby
 
 SPREAD = 0.02
 """The relative variation within a class that no number of photons removes."""
 _STARVED = 5.0  # Photons a pixel. A darkest level above this is specimen too.
+_LEAST_PATCH = 6
 _QUARTILE = 0.3186  # Of |x|, for a standard normal x.
 
 
@@ -27,16 +29,15 @@ class Evidence:
         0 outside the mask.
     dispersion : float
         Light times the relative variance of a lifetime: 1 for ideal counting of photons.
+    weights : array
+        1 over each lifetime's relative variance.
     """
 
     lifetime: FloatArray
     light: FloatArray
     mask: BoolArray
     dispersion: float
-
-    def weights(self) -> FloatArray:
-        """Return 1 over each lifetime's relative variance."""
-        return self.light / (np.float32(self.dispersion) + np.float32(SPREAD**2) * self.light)
+    weights: FloatArray
 
 
 def weigh_pixels(field: Field, regions: tuple[Region, ...], least: float) -> Evidence:
@@ -52,7 +53,13 @@ def weigh_pixels(field: Field, regions: tuple[Region, ...], least: float) -> Evi
         )
         mask &= ~covered([region for region in regions if region.excluded], mask.shape)
     light = light * mask
-    return Evidence(field.lifetime, light, mask, dispersion(field.lifetime, light))
+    worth = (
+        light if field.light_is != "nothing" or not mask.any() else _calmness(field.lifetime, light)
+    )
+    weights = worth / (
+        np.float32(dispersion(field.lifetime, worth)) + np.float32(SPREAD**2) * worth
+    )
+    return Evidence(field.lifetime, light, mask, dispersion(field.lifetime, light), weights)
 
 
 def covered(regions: Sequence[Region], shape: tuple[int, ...], *, empty: bool = False) -> BoolArray:
@@ -92,8 +99,16 @@ def dispersion(lifetime: FloatArray, light: FloatArray) -> float:
     return max(float(np.quantile(scores, 0.25) / _QUARTILE) ** 2, 1e-9 * float(light.max()))
 
 
+def _calmness(lifetime: FloatArray, valid: FloatArray) -> FloatArray:
+    """Stand in for photons where none are given: dim parts show by their scatter."""
+    around = gaussian(lifetime * valid, 1) / gaussian(valid, 1).clip(1e-9)
+    scatter = nearby(valid * (lifetime / around.clip(1e-9) - 1) ** 2, valid)
+    typical = np.median(scatter[valid > 0]) + np.float32(1e-8)
+    return np.asarray(valid * typical / np.maximum(scatter, typical))
+
+
 def _lit(photons: FloatArray, around: FloatArray) -> BoolArray:
-    """Tell light from the darkest level by a Poisson graph cut, however dim beside the brightest."""
+    """Tell light from the darkest level by a Poisson graph cut, however dim it is."""
     dark, bright = np.quantile(around[::2, ::2], [0.1, 0.995]).tolist()
     dark = max(dark, 0.1)
     lit = 3 * dark + 3
@@ -102,4 +117,10 @@ def _lit(photons: FloatArray, around: FloatArray) -> BoolArray:
     lit = min(lit, max(bright / 3, 3 * dark))
     surprise = np.minimum(photons * np.log(lit / dark) - (lit - dark), 4)  # Capped against specks.
     costs = np.array([surprise, 0 * surprise], np.float32)
-    return np.asarray(expand(costs, (around > (lit - dark) / np.log(lit / dark)) * 1, 0.7) == 1)
+    patches = np.asarray(
+        ndi.label(expand(costs, 1 * (around > (lit - dark) / np.log(lit / dark)), 0.7))[0]
+    )
+    stray = (photons < lit) & (photons < around / 10)  # Background that clings to a bright edge.
+    return np.asarray(
+        (patches > 0) & (np.bincount(patches.ravel())[patches] >= _LEAST_PATCH) & ~stray
+    )

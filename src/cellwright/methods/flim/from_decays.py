@@ -16,6 +16,7 @@ from cellwright.methods.flim.field import Field, nearby
 
 _TABLE = np.geomspace(0.02, 40, 300)
 _STEPS = 1024
+_LEAST_WINDOW = 8.0
 _MOST_GAIN = 1.2
 
 
@@ -99,12 +100,11 @@ def _lifetimes(
     bins, count = instrument.bins, len(instrument.response)
     folded = replace(instrument, bins=bins % count)
     start = max(timing.rise(pooled[bins])[0] - round(0.15 / instrument.step), 0)
-    late, turn = np.arange(len(bins)) >= start, np.exp(2j * np.pi * bins / count)
-    delays = (bins - bins[start]) % count * instrument.step
+    delays, turn = (bins - bins[start]) % count * instrument.step, np.exp(2j * np.pi * bins / count)
+    # Long after the light has faded, each stray count would pull hard on the mean.
+    late = (np.arange(len(bins)) >= start) & (delays < max(_LEAST_WINDOW, 7 * fit.lifetimes[-1]))
     weights = np.zeros((5, len(decays)))
-    weights[:, bins] = probes = np.array(
-        [late, late * delays, ~late, late * turn.real, late * turn.imag]
-    )
+    weights[:, bins] = probes = np.array([late, late * delays, ~late, turn.real, turn.imag])
     photons, *sums = weighted_sums(decays, weights, threads=threads)
     # What each lifetime, and a flat background, gives for each photon after the start.
     modelled, flat = folded.curves(_TABLE) @ probes.T, probes.sum(axis=1)[1:] / late.sum()
@@ -115,17 +115,20 @@ def _lifetimes(
     table = np.array([np.interp(even, means, column) for column in columns], np.float32)
 
     def place(mean: FloatArray) -> Array:
-        return ((mean - even[0]) / (even[1] - even[0]) + 0.5).clip(0, _STEPS - 1).astype(np.intp)
+        return np.asarray(((mean - even[0]) / (even[1] - even[0]) + 0.5).clip(0, _STEPS - 1), int)
 
     arrival = nearby(sums[0], photons, prior=0.5)
-    background: Array = (
-        np.float32(fit.background * late.sum() / photons.sum(dtype=float)) + 0 * arrival
-    )
-    if start >= 3:  # Before the pulse lie a flat background and the tail of the pulse before.
+    overall = np.float32(fit.background * late.sum() / photons.sum(dtype=float))
+    background: Array = np.full_like(arrival, overall)
+    if (
+        ~late
+    ).sum() >= 3:  # In the other bins lie a flat background and the tail of the pulse before.
         for _ in range(3):
             tail = table[3].take(place((arrival - background * flat[0]) / (1 - background)))
             excess = nearby(sums[1] - tail * photons, photons, prior=100)
             background = (excess / (flat[1] - tail).clip(0.3 * flat[1])).clip(-0.05, 0.6)
+        # A mixture has a longer tail than its one lifetime, which the fit does not mistake for it.
+        background = background + (overall - np.average(background, weights=photons))
     dye = 1 - background
     at = place((arrival - background * flat[0]) / dye)
     local, slope, share, _, real, imaginary = table[:, at]
@@ -139,7 +142,7 @@ def _lifetimes(
     response = instrument.response @ np.exp(2j * np.pi * np.arange(count) / count)
     departure = share * (own[2] - real + 1j * (own[3] - imaginary)) / response
     phasor = 1 / (1 - 2j * np.pi * gain * local / (count * instrument.step)) + departure
-    light = photons * (photons > 0)
+    light = (photons + sums[1]) * (photons > 0)
     return Field(
         (lifetime * (light > 0)).astype(np.float32),
         light,

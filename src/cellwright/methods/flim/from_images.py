@@ -28,8 +28,9 @@ def read_phasors(
     mean = np.average(phasor, weights=light)
     if mean.real <= 0 or mean.imag <= 0 or abs(mean - 0.5) > 0.58:
         raise InputError(
-            f"The phasors of {image.name} lie around ({mean.real:.2f}, {mean.imag:.2f}), outside the "
-            "universal semicircle, so they are not calibrated. Set reference and reference_lifetime."
+            f"The phasors of {image.name} lie around ({mean.real:.2f}, {mean.imag:.2f}), "
+            "outside the universal semicircle, so they are not calibrated. "
+            "Set reference and reference_lifetime."
         )
     real, imaginary = (nearby(light * part, light) for part in (phasor.real, phasor.imag))
     real = real.clip(0.2 * mean.real)

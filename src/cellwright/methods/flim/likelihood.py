@@ -4,7 +4,7 @@ import numpy as np
 
 from cellwright.algorithms.expansion import NOWHERE, expand, first_labels
 from cellwright.algorithms.filters import gaussian
-from cellwright.arrays import FloatArray, IntArray
+from cellwright.arrays import BoolArray, FloatArray, IntArray
 from cellwright.core.context import Context
 from cellwright.methods.flim.evidence import Evidence, pool
 
@@ -12,13 +12,14 @@ MOST_CLASSES = 8
 _SEPARATION = 0.07  # Lifetimes that differ by less than this share are one class.
 _GAIN = 60.0  # The nats that a class must explain,
 _SHARE = 0.003  # and the share of all weight that it must hold.
+_FEW = 60.0
 _BLOCKS = 12_000
 
 
 def find_classes(
     images: tuple[Evidence, ...], context: Context, *, wanted: int | None, smoothness: float
 ) -> FloatArray:
-    """Return the classes' lifetimes, rising: offer too many to blocks, merge, and check on pixels."""
+    """Return the classes' lifetimes: offer too many to blocks, merge, and check on pixels."""
     pixels = [_prepared(each) for each in images]
     side = max(2, round(np.sqrt(sum(each.mask.sum() for each in images) / len(images) / _BLOCKS)))
     blocks = [pool(values, weights, side) for values, weights in pixels]
@@ -27,7 +28,7 @@ def find_classes(
     )
     low, high = np.quantile(smooth, [0.005, 0.995]).clip(0.02)
     count = max(int(min(np.log(high / low) / 0.04, 16)), 2, 2 * (wanted or 0))
-    centres = np.geomspace(low, high, count)
+    centres: FloatArray = np.geomspace(low, high, count)
     for rounds, level in ((2, blocks), (2, blocks), *[(1, pixels)] * 4):
         for _ in range(rounds):
             centres, mass = _refit(level, centres, smoothness, context)
@@ -42,7 +43,7 @@ def label_pixels(
     image: Evidence, centres: tuple[float, ...], context: Context, *, smoothness: float
 ) -> IntArray:
     """Give each pixel of the specimen a class, from 1."""
-    return _labels(*_prepared(image), np.array(centres), smoothness, context, image) + 1
+    return _labels(*_prepared(image), np.array(centres), smoothness, context, image.mask) + 1
 
 
 def costs_of(values: FloatArray, weights: FloatArray, centres: FloatArray) -> FloatArray:
@@ -52,14 +53,14 @@ def costs_of(values: FloatArray, weights: FloatArray, centres: FloatArray) -> Fl
 
 
 def _prepared(image: Evidence) -> tuple[FloatArray, FloatArray]:
-    weights = image.weights()
+    weights = image.weights
     around = _smooth(image.lifetime, weights, 2).clip(0.01)
     # Under this likelihood, one pixel near 0 would outweigh a whole neighbourhood.
     return np.maximum(image.lifetime, around / 3), weights
 
 
 def _smooth(values: FloatArray, weights: FloatArray, sigma: float) -> FloatArray:
-    return gaussian(values * weights, sigma) / gaussian(weights, sigma).clip(1e-20)
+    return np.asarray(gaussian(values * weights, sigma) / gaussian(weights, sigma).clip(1e-20))
 
 
 def _labels(
@@ -68,13 +69,17 @@ def _labels(
     centres: FloatArray,
     smoothness: float,
     context: Context,
-    image: Evidence | None = None,
+    mask: BoolArray | None = None,
 ) -> IntArray:
-    mask, costs = image.mask if image else weights > 0, costs_of(values, weights, centres)
+    mask, costs = weights > 0 if mask is None else mask, costs_of(values, weights, centres)
     if len(centres) == 1 or not smoothness:
         return np.where(mask, costs.argmin(axis=0), NOWHERE)
-    start, cycles = first_labels(costs, mask, smoothness), 3 if image else 1
-    return expand(costs, start, smoothness, cycles=cycles, checkpoint=context.checkpoint)
+    # With few photons the noise has longer tails than any model, so no pixel decides alone.
+    costs = np.minimum(
+        costs - costs.min(axis=0), np.where(weights < _FEW, np.float32(6 * smoothness), np.inf)
+    )
+    start = first_labels(costs, mask, smoothness)
+    return expand(costs, start, smoothness, checkpoint=context.checkpoint)
 
 
 def _refit(
@@ -95,7 +100,7 @@ def _refit(
 
 
 def _merge(centres: FloatArray, mass: FloatArray, wanted: int | None) -> FloatArray:
-    """Join neighbouring classes, the cheapest first, until all are distinct or `wanted` are left."""
+    """Join neighbouring classes, cheapest first, until all are distinct or `wanted` are left."""
     while len(centres) > (wanted or 1):
         gaps, lighter = np.diff(np.log(centres)), np.minimum(mass[1:], mass[:-1])
         loss = gaps**2 / (1 / mass[1:] + 1 / mass[:-1]) / 2

@@ -33,6 +33,7 @@ def measure(
     evidence: Evidence,
     context: Context,
     *,
+    fitted: bool,
     components: int | None,
     donor: Duration | None,
 ) -> pd.DataFrame:
@@ -46,7 +47,7 @@ def measure(
     ranks, count = rank_labels(labels, known), len(known) - 1
     lit = np.flatnonzero((evidence.light > 0) & (ranks > 0))
     rows, light = ranks.take(lit).astype(np.intp) - 1, evidence.light.take(lit).astype(float)
-    total = np.bincount(rows, light, count)
+    total = np.bincount(rows, light, count).astype(float)
 
     def mean(values: FloatArray) -> FloatArray:
         return np.bincount(rows, light * values.take(lit), count) / np.where(total, total, np.nan)
@@ -67,11 +68,15 @@ def measure(
     }
     if field.phasor is not None:
         columns |= {"phasor_g": mean(field.phasor.real), "phasor_s": mean(field.phasor.imag)}
-    if field.instrument:
+    if field.instrument and fitted:
         decays = pooled_decays(counts_of(image), ranks * (evidence.light > 0), count=count)[1:]
         columns |= dict(zip(_FITTED, _fit_each(decays, field, components, context).T, strict=True))
     table = pd.DataFrame(columns)
-    return table if donor is None else table.assign(fret_efficiency=_fret(table, field, donor))
+    return (
+        table
+        if donor is None or not fitted
+        else table.assign(fret_efficiency=_fret(table, field, donor))
+    )
 
 
 def _margin(
@@ -83,7 +88,7 @@ def _margin(
     lifetime: FloatArray,
     dispersion: float,
 ) -> FloatArray:
-    """Return half a 95% interval: from the scatter among blocks, and at least the photons' noise."""
+    """Return half a 95% interval: the scatter among blocks, and at least the photons' noise."""
     y, x = np.divmod(pixels, shape[1])
     keys, blocks = group(rows << 32 | y // _BLOCK * shape[1] + x // _BLOCK)
     count = np.bincount(keys >> 32, minlength=len(total)).clip(2)
@@ -109,7 +114,7 @@ def _fit_each(
             if fit.photons.any():
                 taus, shares = field.gain * fit.lifetimes, fit.photons / fit.photons.sum()
                 means = fit.amplitudes @ taus, shares @ taus
-                chi2 = fit.deviance / (len(bins) - 2 * len(taus) - 1)
+                chi2 = fit.deviance / (len(bins) - 2 * len(taus) - 2)
                 results[row] = *np.append(taus, np.nan)[:2], fit.amplitudes[0], *means, chi2
     return results
 

@@ -82,7 +82,7 @@ class Flim(Method[FlimSettings, FlimModel, Field]):
 
     def halo(self, survey: Field) -> int:
         """Ask for the whole image."""
-        return max(survey.lifetime.shape)
+        return int(max(survey.lifetime.shape))
 
     def run(
         self,
@@ -100,7 +100,11 @@ class Flim(Method[FlimSettings, FlimModel, Field]):
             model = _find_classes((evidence,), settings, context)
         labels = _label(evidence, model, settings, context)
         cells = step(find_cells, evidence) if marked.labels is None else marked.labels
-        fits = {"components": settings.components, "donor": settings.donor_lifetime}
+        fits = {
+            "components": settings.components,
+            "donor": settings.donor_lifetime,
+            "fitted": context.thorough,
+        }
 
         def table(of: IntArray) -> pd.DataFrame:
             return step(measure, of, image, survey, evidence, context, **fits)  # type: ignore[arg-type]
@@ -146,7 +150,8 @@ class Flim(Method[FlimSettings, FlimModel, Field]):
         """Also list the lifetimes of one image's classes, and say which kind they are."""
         line, kinds = super().describe(objects), " and ".join(objects["lifetime_kind"].unique())
         if 1 < len(objects) <= 5 and objects["label"].is_unique:
-            line = f"{len(objects)} classes: {', '.join(f'{x:.2f}' for x in objects['lifetime_ns'])} ns"
+            lifetimes = ", ".join(f"{each:.2f}" for each in objects["lifetime_ns"])
+            line = f"{len(objects)} classes: {lifetimes} ns"
         return f"{line} ({kinds})" if kinds else line
 
     def classes(self, objects: pd.DataFrame) -> list[str]:
@@ -209,7 +214,8 @@ def _evidence(example: Example, field: Field, settings: FlimSettings, context: C
     )
     if not evidence.light.any():
         raise InputError(
-            f"No pixel of {example.image.name} with a lifetime is left. Check least_photons and the regions."
+            f"No pixel of {example.image.name} with a lifetime is left. "
+            "Check least_photons and the regions."
         )
     return evidence
 

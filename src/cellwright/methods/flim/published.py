@@ -28,7 +28,7 @@ def classify_bins(
     bins: Histogram, settings: FlimSettings, context: Context, seed: int
 ) -> ByteArray:
     """Return each bin's class, numbered from 1 by rising lifetime."""
-    step, scale = context.step, settings.contrast and settings.contrast.nanoseconds
+    step, scale = context.step, settings.contrast.nanoseconds if settings.contrast else None
     if settings.algorithm == "spectral":
         labels = step(spectrum_of, bins, scale).cluster(settings.alpha, settings.classes)
     elif settings.solver == "intervals":
@@ -61,9 +61,10 @@ def label_pixels(image: Evidence, edges: FloatArray, classes: ByteArray) -> IntA
 
 def replicas(image: Evidence, settings: FlimSettings, context: Context) -> list[IntArray]:
     """Solve several times. Node moves differ by their order; exact solvers get new photon noise."""
-    moves, solutions = settings.algorithm == "published" and settings.solver == "moves", []
-    for seed in context.seed + 1 + np.arange(settings.replicas):
-        bins = context.step(bin_lifetimes, (image,), None if moves else int(seed))
+    moves = settings.algorithm == "published" and settings.solver == "moves"
+    solutions: list[IntArray] = []
+    for seed in range(context.seed + 1, context.seed + 1 + settings.replicas):
+        bins = context.step(bin_lifetimes, (image,), None if moves else seed)
         solutions.append(classify_bins(bins, settings, context, seed).take(bins.slots))
     return solutions
 

@@ -43,7 +43,7 @@ class FlimSettings(Settings):
         Field(
             title="Map's unit",
             description="What a value of 1 means in a ready-made map: ns, ps, or for a Leica "
-            "export often 0.01ns. Only fractional values around 0.1 to 15 are taken for ns unasked.",
+            "export often 0.01ns. Only fractions from 0.1 to 15 are taken for ns unasked.",
         ),
         Role("input", unset="for a ready-made map"),
     ] = None
@@ -89,7 +89,7 @@ class FlimSettings(Settings):
         Field(
             title="Algorithm",
             description="The default weighs photons and neighbours. Published is the Potts model "
-            "of Hu et al. (2014), and spectral the clustering that they compare it with; both go by "
+            "of Hu et al. (2014), and spectral is the clustering that they compare; both go by "
             "each pixel's lifetime alone.",
         ),
         Role(
@@ -115,7 +115,7 @@ class FlimSettings(Settings):
         DurationSetting | None,
         Field(
             title="Bin width",
-            description="Makes a plain stack a decay, such as 48.8ps. axes says where its bins are, "
+            description="For a plain stack of decays, such as 48.8ps. axes names its bins, "
             "as in HYX or YXH.",
         ),
         Role(unset="not a decay"),
@@ -125,7 +125,8 @@ class FlimSettings(Settings):
         Field(
             title="Reference",
             description="A recording, with the same settings, of a dye with one known lifetime; or "
-            "of the instrument response, which may be a table of ns and counts. The recipe keeps a copy.",
+            "of the instrument response, which may be a table of ns and counts. "
+            "The recipe keeps a copy.",
         ),
         Role(unset="none"),
     ] = None

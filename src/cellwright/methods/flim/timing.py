@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from cellwright.algorithms.decays import Fit, Instrument, fit_instrument
+from cellwright.algorithms.decays import Fit, Instrument, fit_decay, fit_instrument
 from cellwright.arrays import FloatArray, IntArray
 from cellwright.errors import InputError
 
@@ -32,7 +32,8 @@ def calibrate(
             f"The photons of {name} do not rise and decay once in {period:.3g} ns. "
             "Check frequency, axes and bin_width."
         )
-    return replace(instrument, bins=bins), fit
+    # A second component that the photons do not demand would soak up the background.
+    return replace(instrument, bins=bins), fit_decay(counts, instrument)
 
 
 def recorded_bins(decay: FloatArray, count: int, name: str) -> IntArray:
@@ -74,10 +75,8 @@ def response_from(
     foot, _, peak = rise(counts)
     kept = np.exp(-step / lifetime) if lifetime else 0
     pulse = counts - kept * np.append(counts[0] * (peak > 0), counts[:-1])
-    # Far from the pulse there is only noise, which the subtraction has made large.
-    near = np.abs(np.arange(len(bins)) - peak) <= (2 if lifetime else 6) * (peak - foot) + 1
+    # Far from the pulse there is only noise. Near it the noise keeps its sign, and so cancels.
+    near = np.abs(np.arange(len(bins)) - peak) <= (1.5 if lifetime else 6) * (peak - foot) + 1
     response = np.zeros(count)
-    response[bins % count] = near * (
-        pulse - (np.median(pulse[~near]) if (~near).any() else 0)
-    ).clip(0)
+    response[bins % count] = near * (pulse - (np.median(pulse[~near]) if (~near).any() else 0))
     return np.asarray(response / response.sum())

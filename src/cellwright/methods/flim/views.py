@@ -32,7 +32,7 @@ def lifetime_image(field: Field, evidence: Evidence) -> FloatArray:
     lifetime = field.lifetime
     if field.phasor is not None:
         lifetime = _steadied(lifetime, evidence).clip(0.01)
-    return np.where(evidence.light > 0, lifetime, np.nan).astype(np.float32)
+    return np.asarray(np.where(evidence.light > 0, lifetime, np.nan), np.float32)
 
 
 def plot_classes(axes: "Axes", objects: pd.DataFrame) -> None:
@@ -91,4 +91,4 @@ def _steadied(values: FloatArray, evidence: Evidence) -> FloatArray:
     light, enough = evidence.light, np.float32(_ENOUGH * evidence.dispersion)
     if not light.any():
         return values
-    return (light * values + enough * nearby(light * values, light)) / (light + enough)
+    return np.asarray((light * values + enough * nearby(light * values, light)) / (light + enough))

@@ -58,7 +58,8 @@ def stake_claims(cutup: Cutup, cells: Grouping, seeds: Seeds, context: Context) 
     names[divided.pieces.take(voxels)] = values
     names[np.flatnonzero(vast)] = OUTSIDE
     inherited = Grouping(cells.owners[parents], cells.outside[parents])
-    return Claims(divided, inherited, names, Seeds(seeds.voxels[~firm], seeds.values[~firm]))
+    grazes = Seeds(seeds.voxels[~firm], seeds.values[~firm])
+    return Claims(divided, inherited, names, grazes)
 
 
 def firm_voxels(cutup: Cutup, owners: IntArray, seeds: Seeds) -> BoolArray:

@@ -45,6 +45,10 @@ def cut_along_walls(pixels: Array, grid: Grid, nuclear: Array | None, context: C
     fragments, nuclei, territories = fragments_of(grid, threads), None, None
     if nuclear is not None:
         nuclei = find_nuclei(onto_grid(nuclear, scale, context), scale.detail)
+        if not len(nuclei):
+            raise InputError(
+                "The nuclear channel shows no nuclei. Check nuclei_channel, or unset it."
+            )
         territories = _march_from(nuclei, OUTSIDE + 1 + np.arange(len(nuclei)), grid, context)
         both = group(fragments.ravel().astype(np.int64) << 32 | territories.ravel())[1]
         fragments = both.reshape(fragments.shape) + 1
@@ -65,8 +69,8 @@ def cut_from_seeds(pixels: Array, grid: Grid, seeds: Seeds, context: Context) ->
     values, names = np.unique(np.append(seeds.values, OUTSIDE), return_inverse=True)
     if len(values) == 1:
         raise UntaughtError(
-            "Cells are set to grow from your strokes and points, and there are none. Mark each "
-            "cell once, or let them grow from automatic seeds."
+            "Cells are set to grow from your strokes and points, and none marks a cell. Mark "
+            "each once, or let them grow from automatic seeds."
         )
     places = zip(
         np.unravel_index(seeds.voxels, pixels.shape), pixels.shape, grid.image.shape, strict=True
@@ -76,7 +80,11 @@ def cut_from_seeds(pixels: Array, grid: Grid, seeds: Seeds, context: Context) ->
     regions = _march_from(voxels, names[:-1] + OUTSIDE, grid, context)
     pieces = trace_outlines(regions, pixels, grid, context) - OUTSIDE
     graph = evidence.describe(regions - OUTSIDE, grid, count=len(values) - 1)
-    return assemble(pieces, graph, grid, np.arange(len(values)), settled=True)
+    # Points keep their order, and strokes their values, whichever are added.
+    numbers, points = values - OUTSIDE, values >= (seeds.first_point or np.inf)
+    room = 1000 * -(-(values[-1] + 1 - seeds.first_point) // 1000) * points.any()
+    numbers = np.where(points, values + 1 - seeds.first_point, numbers + room * (numbers > 0))
+    return assemble(pieces, graph, grid, numbers, settled=True)
 
 
 def adopt_cells(labels: IntArray, grid: Grid, describe: Callable[..., Graph]) -> Cutup:

@@ -29,6 +29,7 @@ class Seeds:
 
     voxels: IntArray
     values: IntArray
+    first_point: int = 0  # The value of the first point, if there are any.
 
 
 def gather_seeds(
@@ -43,7 +44,7 @@ def gather_seeds(
     fresh = values.max(initial=OUTSIDE) + 1 + np.arange(len(points))
     values = np.append(values, np.where([p.kind == "outside" for p in points], OUTSIDE, fresh))
     voxels, first = np.unique(np.append(voxels, flat(points, shape)), return_index=True)
-    return Seeds(voxels, values[first])
+    return Seeds(voxels, values[first], int(fresh[0]))
 
 
 def flat(clicks: Sequence[Click], shape: tuple[int, ...]) -> IntArray:

@@ -63,7 +63,7 @@ class Membrane(Method[MembraneSettings, MembraneModel, Survey]):
         examples: Sequence[Example],
         settings: MembraneSettings,
         context: Context,
-        earlier: MembraneModel | None,  # noqa: ARG002  A fresh fit takes milliseconds.
+        earlier: MembraneModel | None,
     ) -> MembraneModel:
         """Turn each image's marks into pairs, and learn from them what a real wall is like."""
         step, dense = context.step, settings.seeds == "dense"
@@ -85,10 +85,18 @@ class Membrane(Method[MembraneSettings, MembraneModel, Survey]):
         clear = [
             step(teaching.clear_cases, c, len(p.real)) for c, p in zip(claims, pairs, strict=True)
         ]
-        lessons = ((*pairs[:n], *clear[:n]) for n in range(len(pairs) + 1))
+
+        def weights_after(count: int) -> FloatArray:
+            return step(teaching.learn_weights, (*pairs[:count], *clear[:count]))
+
+        # An image keeps the weights that it was shown with when it was first marked.
+        before = [
+            earlier.weights_before(each.image) if earlier else weights_after(count)
+            for count, each in enumerate(marked)
+        ]
         return MembraneModel(
             np.array([signature(example.image) for example in marked], np.uint8).reshape(-1, 8),
-            np.array([step(teaching.learn_weights, lesson) for lesson in lessons]),
+            np.array([*before, weights_after(len(marked))]),
             teaching.pooled(pairs, len(evidence.FEATURES)),
         )
 
@@ -158,10 +166,10 @@ class Membrane(Method[MembraneSettings, MembraneModel, Survey]):
         result.details.plot_pairs(axes)
 
     def teaching_part(self, annotations: Annotations) -> Annotations:
-        """Return the strokes and the clicks, with the outside labels that they are about."""
+        """Return the strokes, clicks and locks, with the outside labels that they are about."""
         strokes = annotations.strokes
         own = Annotations(strokes if strokes is not None and strokes.any() else None)
-        own = replace(own, clicks=annotations.clicks)
+        own = replace(own, clicks=annotations.clicks, locked=annotations.locked)
         return replace(own, labels=annotations.labels) if own else own
 
 
@@ -234,6 +242,7 @@ def _measure(proof: Proof, image: Image, channel: int, dammed: bool, context: Co
     objects["excluded"] = np.where(doubted, f"larger than {HUGE} typical cells", "")
     objects["locked"] = objects["label"].isin(proof.locks.labels)
     facts = {f"diameter_{image.unit}": diameter, "channel": channel}
-    remarks = remarks_on(proof) + [_NO_WALLS] * objects.empty
+    unexplained = objects.empty and not dammed and bool(proof.claims.cells.outside.all())
+    remarks = remarks_on(proof) + [_NO_WALLS] * unexplained
     tables, layers = {"contacts": contacts}, {"labels": proof.labels}
     return Result(objects, layers, facts, tables=tables, remark=" ".join(remarks))

@@ -27,7 +27,7 @@ class MembraneModel:
     teachers : (K, 8) array
         The `signature` of each image that taught it, in order.
     weights : (K + 1, F) array
-        The default's weights before each of those images, and after the last.
+        The default's weights for each of those images, and last, for all others.
     classifier : Machine or Stumps, optional
         The published algorithm's.
     """

@@ -31,6 +31,11 @@ class Proof:
         _, first, places = np.unique(self.table, return_index=True, return_inverse=True)
         return np.asarray(first[places])
 
+    def parts_of_one(self) -> IntArray:
+        """Return the labels that marks have cut from a cell that was found whole."""
+        found, labels = np.unique([self.claims.cells.owners, self.table], axis=1)
+        return np.asarray(labels[_repeated(found)])
+
     def vouched_for(self) -> IntArray:
         """Return the labels of the cells that are painted or locked."""
         return np.union1d(self.table[self.claims.names > OUTSIDE], self.locks.labels)

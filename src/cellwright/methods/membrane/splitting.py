@@ -15,6 +15,8 @@ from cellwright.methods.membrane.cutting import marching_cost
 from cellwright.methods.membrane.cutup import Cutup
 from cellwright.methods.membrane.marks import OUTSIDE
 
+_PROBES = np.array([8, 2, 14, 5, 11, 1, 15, 3, 13, 6, 10, 4, 12]) / 16
+
 
 @dataclass(frozen=True, eq=False)
 class Part:
@@ -22,6 +24,8 @@ class Part:
 
     Attributes
     ----------
+    rank : int
+        What its number is made from; 0 to go by its order.
     mask : array
         Its voxels within `window`.
     shares : (P,) array
@@ -29,21 +33,29 @@ class Part:
     """
 
     parent: int
+    rank: int
     window: Window
     mask: BoolArray
     shares: FloatArray
 
 
 def divide(cutup: Cutup, piece: int, seeds: bytes) -> tuple[Part, ...]:
-    """March from the strokes in a piece. The largest part stays the piece; return the others.
+    """March from the strokes in a piece. One part stays the piece; return the others.
 
     `seeds` holds flat indices and then their values, as bytes, so that the cache compares them.
     """
     voxels, values = np.frombuffer(seeds, np.int64).reshape(2, -1)
     window = _window(cutup.boxes[piece] + [-1, 1], cutup)
     won = _march(cutup, piece, window, _paint(cutup, window, voxels, values))
-    names, sizes = np.unique(won[won > 0], return_counts=True)
-    return tuple(_part(cutup, piece, window, won == n) for n in np.delete(names, sizes.argmax()))
+    # A part is known by the first of some fixed voxels that it holds, whatever becomes of the rest.
+    inside = won[won > 0]
+    probes = inside[(_PROBES * len(inside)).astype(int)]
+    names, ranks = np.unique(np.append(probes, np.unique(inside)), return_index=True)
+    return tuple(
+        _part(cutup, piece, window, won == name, rank)
+        for name, rank in zip(names, ranks.tolist(), strict=True)
+        if rank
+    )
 
 
 def reclaim(cutup: Cutup, piece: int, seeds: bytes, value: int) -> Part:
@@ -59,7 +71,7 @@ def reclaim(cutup: Cutup, piece: int, seeds: bytes, value: int) -> Part:
         np.moveaxis(start, axis, 0)[rims] = OUTSIDE
     if not (start == OUTSIDE).any():  # The image is hardly larger than a cell.
         start.flat[[0, -1]] = np.maximum(start.flat[[0, -1]], OUTSIDE)
-    return _part(cutup, piece, window, _march(cutup, piece, window, start) == value)
+    return _part(cutup, piece, window, _march(cutup, piece, window, start) == value, 0)
 
 
 def with_parts(cutup: Cutup, parts: tuple[Part, ...]) -> tuple[Cutup, IntArray]:
@@ -73,7 +85,7 @@ def with_parts(cutup: Cutup, parts: tuple[Part, ...]) -> tuple[Cutup, IntArray]:
     pairs, walls = [graph.pairs], [graph.walls.copy()]
     for piece, part in enumerate(parts, count):
         pieces[slices(part.window)][part.mask], sizes[piece] = piece, part.mask.sum()
-        rank = np.count_nonzero(parents[:piece] == part.parent)
+        rank = part.rank or np.count_nonzero(parents[:piece] == part.parent)
         numbers[piece] = rank * (cutup.numbers.max() + 1) + part.parent
         rows = np.flatnonzero((graph.pairs == part.parent).any(axis=1))
         others = graph.pairs[rows].sum(axis=1) - part.parent
@@ -115,7 +127,7 @@ def _march(cutup: Cutup, piece: int, window: Window, seeds: IntArray) -> IntArra
     return won
 
 
-def _part(cutup: Cutup, piece: int, window: Window, mask: BoolArray) -> Part:
+def _part(cutup: Cutup, piece: int, window: Window, mask: BoolArray, rank: int) -> Part:
     local = cutup.pieces[slices(window)]
     faces = interfaces(local)
     own = np.where(local.take(faces.inner) == piece, faces.inner, faces.outer)
@@ -124,4 +136,4 @@ def _part(cutup: Cutup, piece: int, window: Window, mask: BoolArray) -> Part:
     shares[faces.pairs[mine].sum(axis=1) - piece] = (faces.total(mask.take(own)) / faces.total())[
         mine
     ]
-    return Part(piece, window, mask, shares)
+    return Part(piece, rank, window, mask, shares)
