@@ -23,6 +23,7 @@ from cellwright.algorithms import potts
 from cellwright.algorithms.expansion import energy, expand, first_labels
 from cellwright.algorithms.histogram import histogram
 from cellwright.algorithms.spectral import spectrum_of
+from cellwright.algorithms.tessellation import tessellate
 from cellwright.core.context import Context
 from cellwright.core.image import Reading
 from cellwright.io.flim import read_flim
@@ -95,9 +96,12 @@ def against_scikit_learn():
 
 
 def against_pymaxflow():
-    """Its expansion has four neighbours and no mask, so ours gets the same."""
+    """Its expansion has four neighbours and no mask, so ours gets the same, on confluent cells."""
     for photons in (30, 300):
-        lifetimes, light = phantom(512, photons)
+        cells, rng = samples.fret(0, (512, 512), lifetimes=FOUR), np.random.default_rng(0)
+        owners = tessellate(cells.cells)
+        light = rng.poisson(photons * rng.uniform(0.25, 1.5, owners.max() + 1)[owners]) + 1
+        lifetimes = rng.gamma(light, rng.choice(FOUR, owners.max() + 1)[owners] / light)
         costs, found = costs_of(lifetimes.clip(0.5), light, np.array(FOUR)), []
         unary, binary = np.moveaxis(costs, 0, -1).astype(float, "C"), 1.2 * (1 - np.eye(4))
 

@@ -8,11 +8,14 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
+import ptufile
 import tifffile
 
 import cellwright
 from cellwright import samples
+from cellwright.samples.flim import BINS, PERIOD
 from cellwright.samples.packing import Packing
 from cellwright.samples.stain import TUMOUR
 
@@ -73,6 +76,19 @@ def membrane():
         cellwright.fit("membrane", FOLDER / "embryo.tif", strokes=strokes, output=recipe)
 
 
+def flim():
+    (FOLDER / "fret").mkdir(exist_ok=True)
+    for seed, (name, lifetimes) in enumerate({"control": (2.5,), "treated": (1.8, 2.5)}.items()):
+        decays = samples.fret(
+            seed, (96, 128), lifetimes=lifetimes, photons=40, diameter=24
+        ).decays()
+        period = PERIOD * 1e-9
+        counts = np.ascontiguousarray(np.moveaxis(decays, 0, -1))
+        ptufile.imwrite(FOLDER / f"fret/{name}.ptu", counts, period, period / BINS)
+    if not (recipe := FOLDER / "fret.cellwright").exists():
+        cellwright.fit("flim", FOLDER / "fret/treated.ptu", output=recipe)
+
+
 if __name__ == "__main__":
     for method in sys.argv[1:]:
-        {"stain": stain, "membrane": membrane}[method]()
+        {"stain": stain, "membrane": membrane, "flim": flim}[method]()

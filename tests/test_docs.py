@@ -23,7 +23,9 @@ def clone(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/commands.md", "docs/membrane.md"])
+@pytest.mark.parametrize(
+    "page", ["README.md", "docs/commands.md", "docs/membrane.md", "docs/flim.md", "docs/sweeps.md"]
+)
 def test_the_commands_run(clone, cli, page):
     lines = re.findall(r"^cellwright (.*)", "".join(blocks(page, "sh")), re.MULTILINE)
     assert lines
@@ -57,6 +59,20 @@ def test_every_column_of_membrane_is_explained(bricks, plane):
     explained = set(re.findall(r"`(\w+)`", (ROOT / "docs/files.md").read_text("utf-8")))
     columns = {*results.objects, *results.images, *results.tables["contacts"]}
     assert columns - explained == {"wall_mean_channel_1"}
+
+
+def test_the_stored_recipe_of_flim_keeps_its_classes_and_every_column_is_explained():
+    path = ROOT / "sample_data/fret/control.ptu"
+    results = cellwright.run(
+        ROOT / "sample_data/fret.cellwright", path, donor_lifetime="3ns", pixel_size="1um"
+    )
+    assert results.objects[["label", "lifetime_ns"]].to_numpy().tolist() == [
+        [2, pytest.approx(2.5, rel=0.02)]
+    ]
+    pages = "".join((ROOT / f"docs/{name}.md").read_text("utf-8") for name in ("files", "sweeps"))
+    swept = cellwright.sweep("flim", path, "classes=1:2:2")
+    columns = {*results.objects, *results.images, *results.tables["cells"], *swept}
+    assert columns - set(re.findall(r"`(\w+)`", pages)) == {"classes"}
 
 
 def test_the_stored_recipe_of_membrane_still_finds_the_cells():

@@ -72,13 +72,7 @@ def fit_decay(counts: FloatArray, instrument: Instrument, components: int | None
     start = _first_guess(counts, instrument)
     if components:
         return _fit(counts, instrument, start[components])
-    one, two = (_fit(counts, instrument, start[n]) for n in (1, 2))
-    # No instrument is modelled exactly, so a misfit counts beside the best fit's own.
-    noise = max(two.deviance / max(len(counts) - 5, 1), 1)
-    distinct = (
-        two.lifetimes[1] > 1.3 * two.lifetimes[0] and two.photons.min() > 0.02 * two.photons.sum()
-    )
-    return two if distinct and one.deviance - two.deviance > _SECOND_COMPONENT * noise else one
+    return _simpler(*(_fit(counts, instrument, start[n]) for n in (1, 2)), len(counts))
 
 
 def fit_instrument(
@@ -105,11 +99,22 @@ def fit_instrument(
     high = np.array([*np.log([LONGEST] * 2), np.inf, np.log(len(rough.response))])[: len(low)]
     point = np.append(start, shape).clip(low + 1e-6, high - 1e-6)
     found = least_squares(misfit, point, bounds=(low, high), ftol=1e-4, max_nfev=40).x
-    lifetimes = np.sort(np.exp(found[:2]))
-    amounts, residuals = _project(counts, instrument(found[2:]).curves(lifetimes))
-    return instrument(found[2:]), Fit(
-        lifetimes, amounts[:2], amounts[2], float(residuals @ residuals)
+    fitted, lifetimes = instrument(found[2:]), np.sort(np.exp(found[:2]))
+    amounts, residuals = _project(counts, fitted.curves(lifetimes))
+    two = Fit(lifetimes, amounts[:2], amounts[2], float(residuals @ residuals))
+    # A second component that the photons do not demand would soak up the background.
+    single = np.exp(start.mean(keepdims=True))
+    return fitted, _simpler(_fit(counts, fitted, single), two, len(counts))
+
+
+def _simpler(one: Fit, two: Fit, bins: int) -> Fit:
+    # No instrument is modelled exactly, so a misfit counts beside the best fit's own.
+    noise, shares = (
+        max(two.deviance / max(bins - 6, 1), 1),
+        two.photons / two.photons.sum().clip(1e-9),
     )
+    distinct = two.lifetimes[1] > 1.3 * two.lifetimes[0] and shares.min() > 0.02
+    return two if distinct and one.deviance - two.deviance > _SECOND_COMPONENT * noise else one
 
 
 def _project(counts: FloatArray, curves: FloatArray) -> tuple[FloatArray, FloatArray]:

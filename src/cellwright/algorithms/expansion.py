@@ -44,23 +44,25 @@ def expand(
     """Offer each class in turn to the pixels, until nothing changes or the cycles are over."""
     labels, steps = labels.astype(np.int32), _STEPS[:neighbours]
     costs, weights = np.ascontiguousarray(costs, np.float32), smoothness / np.hypot(*steps.T)
-    for _ in range(cycles):
-        changed = 0
-        for alpha in range(len(costs)):
-            checkpoint()
-            loss = _loss(costs, labels, alpha, weights.sum())
-            tempted = (gaussian(loss, 1.5) < -0.25 * smoothness) | (loss < -weights.sum() / 2)
-            # A wide patch can win by next to nothing for each pixel, or by the edges that it ends.
-            net = loss - seams(labels) * np.float32(0.17 * weights.sum())
-            for reach in (3, 10):
-                tempted |= local_mean(net, reach) < -0.001 * smoothness
-            pixels = _candidates(labels, alpha, tempted, loss, weights.sum())
-            if len(pixels):
-                switching = pixels[_cut(*_move(labels, alpha, pixels, loss, steps, weights))]
-                labels.put(switching, alpha)
-                changed += len(switching)
-        if not changed:
+    moved = np.zeros(labels.shape, np.int32)  # The move in which each pixel last changed.
+    for move in range(cycles * len(costs)):
+        checkpoint()
+        alpha, recent = (
+            move % len(costs),
+            moved > move - len(costs) + 1 if move >= len(costs) else None,
+        )
+        if recent is not None and not recent.any():
             break
+        loss = _loss(costs, labels, alpha, weights.sum())
+        near = _grow(_tempted(loss, labels, smoothness, weights.sum()) | (labels == alpha), _MARGIN)
+        if recent is not None:  # Elsewhere this class has had its turn.
+            near &= _grow(recent, 3 * _MARGIN)
+        # No neighbours could sway a pixel whose loss exceeds all that its edges weigh.
+        pixels = np.flatnonzero(near & (labels >= 0) & (labels != alpha) & (loss < weights.sum()))
+        if len(pixels):
+            switching = pixels[_cut(*_move(labels, alpha, pixels, loss, steps, weights))]
+            labels.put(switching, alpha)
+            moved.put(switching, move + 1)
     return labels
 
 
@@ -73,6 +75,23 @@ def energy(costs: FloatArray, labels: IntArray, smoothness: float, neighbours: i
         unlike = (labels != other) & (labels >= 0) & (other >= 0)
         own += smoothness / np.hypot(*step) * np.count_nonzero(unlike) / 2
     return float(own)
+
+
+def _tempted(loss: FloatArray, labels: IntArray, smoothness: float, most: float) -> BoolArray:
+    """Mark where a patch might gain by a class: a small one much, or a wide one next to nothing."""
+    tempted = (gaussian(loss, 1.5) < -0.25 * smoothness) | (loss < -most / 2)
+    net = loss - seams(labels) * np.float32(0.17 * most)  # A patch also ends the edges within it.
+    for reach in (3, 10):
+        tempted |= local_mean(net, reach) < -0.001 * smoothness
+    return tempted
+
+
+def _grow(mask: BoolArray, radius: int) -> BoolArray:
+    for lines in (mask, mask.T):
+        for _ in range(radius):
+            lines[1:] |= lines[:-1]
+            lines[:-1] |= lines[1:]
+    return mask
 
 
 def _cut(change: FloatArray, tails: IntArray, heads: IntArray, weights: FloatArray) -> BoolArray:
@@ -95,24 +114,6 @@ def _loss(costs: FloatArray, labels: IntArray, alpha: int, most: float) -> Float
                 extra = costs[alpha, y, x] - costs[labels[y, x], y, x]
                 loss[y, x] = max(min(extra, most + 1), -most - 1)
     return loss
-
-
-@kernel
-def _candidates(
-    labels: IntArray, alpha: int, tempted: BoolArray, loss: FloatArray, most: float
-) -> IntArray:
-    """List the pixels near `alpha` or near a temptation, unless no neighbours could sway them."""
-    height, width = labels.shape
-    near = np.zeros((height + 2 * _MARGIN, width + 2 * _MARGIN), np.bool_)
-    for y in range(height):
-        row = tempted[y] | (labels[y] == alpha)
-        wide = np.zeros(near.shape[1], np.bool_)
-        for shift in range(2 * _MARGIN + 1):
-            wide[shift : shift + width] |= row
-        for shift in range(2 * _MARGIN + 1):
-            near[y + shift] |= wide
-    open_ = (labels >= 0) & (labels != alpha) & (loss < most)
-    return np.flatnonzero(open_ & near[_MARGIN:-_MARGIN, _MARGIN:-_MARGIN])
 
 
 @kernel

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from cellwright.algorithms.decays import Fit, Instrument, fit_decay, fit_instrument
+from cellwright.algorithms.decays import Fit, Instrument, fit_instrument
 from cellwright.arrays import FloatArray, IntArray
 from cellwright.errors import InputError
 
@@ -32,8 +32,7 @@ def calibrate(
             f"The photons of {name} do not rise and decay once in {period:.3g} ns. "
             "Check frequency, axes and bin_width."
         )
-    # A second component that the photons do not demand would soak up the background.
-    return replace(instrument, bins=bins), fit_decay(counts, instrument)
+    return replace(instrument, bins=bins), fit
 
 
 def recorded_bins(decay: FloatArray, count: int, name: str) -> IntArray:
