@@ -1,7 +1,8 @@
 """Do the pairs teach? A simulated user answers "Same cell?" from the truth, most doubtful first.
 
 Errors are true cells that are missed plus found cells that are false. Those that merging can mend
-are the ones that go when each piece is given to the true cell that holds most of it.
+are the ones that go when each piece is given to the true cell that holds most of it. A piece that
+the truth calls outside stays as it was found, since no merging of cells removes it.
 """
 
 import sys
@@ -68,7 +69,9 @@ def quiz(case, second, learning):
                 (*clicks, question.answer(same=sides[0] == sides[1])),
                 [*touched, *sides],
             )
-    floor = errors(case, cells[pieces])
+    floor = errors(
+        case, np.where(cells[pieces] > 0, cells[pieces], shown[0] + cells.max() * (shown[0] > 0))
+    )
     mendable = [errors(case, labels) - floor for labels in shown]
     untouched = [f1_beside(case, labels, touched, cells, pieces) for labels in shown]
     return mendable, untouched, later or [np.nan] * len(shown)

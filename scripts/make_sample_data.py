@@ -84,7 +84,9 @@ def flim():
         ).decays()
         period = PERIOD * 1e-9
         counts = np.ascontiguousarray(np.moveaxis(decays, 0, -1))
-        ptufile.imwrite(FOLDER / f"fret/{name}.ptu", counts, period, period / BINS)
+        ptufile.imwrite(
+            FOLDER / f"fret/{name}.ptu", counts, period, period / BINS, pixel_resolution=0.4
+        )
     if not (recipe := FOLDER / "fret.cellwright").exists():
         cellwright.fit("flim", FOLDER / "fret/treated.ptu", output=recipe)
 

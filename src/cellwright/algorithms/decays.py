@@ -72,7 +72,8 @@ def fit_decay(counts: FloatArray, instrument: Instrument, components: int | None
     start = _first_guess(counts, instrument)
     if components:
         return _fit(counts, instrument, start[components])
-    return _simpler(*(_fit(counts, instrument, start[n]) for n in (1, 2)), len(counts))
+    one, two = (_fit(counts, instrument, start[n]) for n in (1, 2))
+    return _simpler(one, two, len(counts))
 
 
 def fit_instrument(

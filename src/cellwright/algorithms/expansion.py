@@ -38,7 +38,7 @@ def expand(
     /,
     *,
     neighbours: int = 8,
-    cycles: int = 3,
+    cycles: int = 6,
     checkpoint: Callable[[], None] = lambda: None,
 ) -> IntArray:
     """Offer each class in turn to the pixels, until nothing changes or the cycles are over."""
@@ -80,7 +80,7 @@ def energy(costs: FloatArray, labels: IntArray, smoothness: float, neighbours: i
 def _tempted(loss: FloatArray, labels: IntArray, smoothness: float, most: float) -> BoolArray:
     """Mark where a patch might gain by a class: a small one much, or a wide one next to nothing."""
     tempted = (gaussian(loss, 1.5) < -0.25 * smoothness) | (loss < -most / 2)
-    net = loss - seams(labels) * np.float32(0.17 * most)  # A patch also ends the edges within it.
+    net = loss - seams(labels) * np.float32(0.25 * most)  # A patch also ends the edges within it.
     for reach in (3, 10):
         tempted |= local_mean(net, reach) < -0.001 * smoothness
     return tempted

@@ -1,6 +1,7 @@
 """The default: each pixel's likelihood under a class, with a preference for like neighbours."""
 
 import numpy as np
+from scipy import ndimage as ndi
 
 from cellwright.algorithms.expansion import NOWHERE, expand, first_labels
 from cellwright.algorithms.filters import gaussian
@@ -13,6 +14,7 @@ _SEPARATION = 0.07  # Lifetimes that differ by less than this share are one clas
 _GAIN = 60.0  # The nats that a class must explain,
 _SHARE = 0.003  # and the share of all weight that it must hold.
 _FEW = 60.0
+_NEIGHBOURS = np.array([[0.5, 1, 0.5], [1, 0, 1], [0.5, 1, 0.5]]) ** 0.5
 _BLOCKS = 12_000
 
 
@@ -75,9 +77,9 @@ def _labels(
     if len(centres) == 1 or not smoothness:
         return np.where(mask, costs.argmin(axis=0), NOWHERE)
     # With few photons the noise has longer tails than any model, so no pixel decides alone.
-    costs = np.minimum(
-        costs - costs.min(axis=0), np.where(weights < _FEW, np.float32(6 * smoothness), np.inf)
-    )
+    company = ndi.correlate(mask.astype(np.float32), _NEIGHBOURS, mode="constant").clip(1)
+    most = np.where(weights < _FEW, np.float32(0.88 * smoothness) * company, np.inf)
+    costs = np.minimum(costs - costs.min(axis=0), most)
     start = first_labels(costs, mask, smoothness)
     return expand(costs, start, smoothness, checkpoint=context.checkpoint)
 
