@@ -2,6 +2,7 @@ import json
 
 import numpy as np
 import pandas as pd
+import ptufile
 import pytest
 import tifffile
 from phasorpy.io import phasor_to_ometiff
@@ -10,6 +11,8 @@ from phasorpy.phasor import phasor_from_signal
 import cellwright
 from cellwright import InputError, UsageError, samples
 from cellwright.algorithms.overlap import compare
+from cellwright.core.image import Reading
+from cellwright.io.flim import read_flim
 
 MAP = {"axes": "CYX", "lifetime_channel": 0, "photons_channel": 1, "lifetime_unit": "ns"}
 OMEGA = 2 * np.pi * 0.08
@@ -291,8 +294,6 @@ def test_a_flim_labs_file_gives_the_chosen_detector(tmp_path):
 
 
 def test_a_ptu_file_is_binned_as_it_is_read_and_has_frames(tmp_path):
-    import ptufile  # noqa: PLC0415
-
     rng, times = np.random.default_rng(0), np.arange(2500) * 0.005
     shapes = [np.roll(np.exp(-times / lifetime), 300) / lifetime for lifetime in (1.5, 3.0)]
     counts = rng.poisson(np.array(shapes)[:, None, None, None], (2, 24, 24, 1, 2500)).astype(
@@ -305,9 +306,6 @@ def test_a_ptu_file_is_binned_as_it_is_read_and_has_frames(tmp_path):
 
 
 def test_leicas_own_calibration_is_applied_to_a_lif_file(monkeypatch, tmp_path):
-    from cellwright.core.image import Reading  # noqa: PLC0415
-    from cellwright.io.flim import read_flim  # noqa: PLC0415
-
     phasor = np.full((9, 9), 1.4 * np.exp(1j * np.radians(35)) / (1 - 1j * OMEGA * 2.0))
     own = {"AutomaticReferencePhase": 35, "AutomaticReferenceAmplitude": 1.4}
     about = {"dims": ("Y", "X"), "frequency": 80, "flim_phasor_channels": [own]}
@@ -341,3 +339,21 @@ def test_fits_of_t_cells_are_close_to_their_photons_and_rank_as_spcimages_do(dat
     ours, theirs = results.tables["cells"], vendor.tables["cells"]["lifetime_ns"]
     assert ours["amplitude_weighted_ns"].corr(theirs, "spearman") > 0.8
     assert ours["fit_chi2"][theirs > 0.3].median() < 1.5
+
+
+@pytest.mark.parametrize("line", ["{},{}", "{}\t{}", " {}  {}", '"{}";"{}"', "comma", "thousands"])
+def test_a_table_of_the_response_may_have_any_separator(line, tmp_path):
+    form = line if "{" in line else "{};{}"
+    text = "\n".join(
+        ["IRF", form.format("ns", "counts"), *(form.format(n / 4, 1000 + n) for n in range(9))]
+    )
+    text = text if "{" in line else text.replace(".", ",")
+    (path := tmp_path / "irf.csv").write_text(
+        text.replace(";1", ";1.") if line == "thousands" else text
+    )
+    if line == "thousands":
+        with pytest.raises(InputError, match="separators of thousands"):
+            read_flim(path, Reading())
+    else:
+        image = read_flim(path, Reading())
+        assert (image.pixels.ravel().tolist(), image.signal.step) == ([*range(1000, 1009)], 0.25)

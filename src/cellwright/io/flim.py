@@ -210,20 +210,17 @@ def _spcimage(path: Path, _how: Reading) -> tuple[Array, Signal, None]:
 
 def _single_decay(path: Path, _how: Reading) -> tuple[Array, Signal, None]:
     """Read an instrument response: lines of a time in ns and a count, after any heading."""
-    lines = str(charset_normalizer.from_path(path).best()).splitlines()
-    # Beside a semicolon or a tab, a comma is a decimal mark.
-    cells = (
-        re.split(
-            r"[;\s]+",
-            x.replace(",", "." if re.search(r"[;\t]", x) else " ").replace('"', "").strip("; \t"),
-        )
-        for x in lines
-    )
-    rows = [row for row in cells if re.fullmatch(r"[-+]?[\d.]+(e[-+]?\d+)?", row[0], re.IGNORECASE)]
-    steps = np.diff([float(row[0]) for row in rows])
-    if len(rows) < 8 or {*map(len, rows)} != {2} or np.ptp(steps) > 0.05 * steps.mean():
+    text = str(charset_normalizer.from_path(path).best()).replace('"', "")
+    separator = ";\t" if re.search(r"\d *[;\t] *\d", text) else ","
+    cells = (re.findall(rf"[^\s{separator}]+", line) for line in text.splitlines())
+    rows = [row for row in cells if row and re.fullmatch(r"[-+]?[\d.,]+([eE][-+]?\d+)?", row[0])]
+    marks = {mark for row in rows for mark in ".," if mark in "".join(row)}
+    numbers = [[float(cell.replace(",", ".")) for cell in row] for row in rows]
+    steps = np.diff([row[0] for row in numbers])
+    if len(rows) < 8 or {*map(len, rows)} != {2} or len(marks) > 1 or np.ptp(steps) > steps[0] / 20:
         raise InputError(
-            f"{path.name} is no decay. It needs two columns: even times in ns, and counts."
+            f"{path.name} is no decay. It needs two full columns, first evenly spaced times in ns "
+            "and then counts, without separators of thousands."
         )
-    counts = np.array([row[1] for row in rows], np.float32)
+    counts = np.array(numbers, np.float32)[:, 1]
     return counts[:, None, None], Signal("decay", float(steps.mean())), None

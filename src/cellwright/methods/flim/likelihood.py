@@ -44,8 +44,16 @@ def find_classes(
 def label_pixels(
     image: Evidence, centres: tuple[float, ...], context: Context, *, smoothness: float
 ) -> IntArray:
-    """Give each pixel of the specimen a class, from 1."""
-    return _labels(*_prepared(image), np.array(centres), smoothness, context, image.mask) + 1
+    """Give each pixel of the specimen a class, from 1. A class with no real share stays empty."""
+    (values, weights), means = _prepared(image), np.array(centres)
+    labels = _labels(values, weights, means, smoothness, context, image.mask) + 1
+    mass = np.bincount(labels.ravel(), weights.ravel(), len(means) + 1)[1:]
+    gaps = np.abs(np.log(means / means[:, None])) + np.diag(np.full(len(means), 1e3))
+    chance = (mass < _SHARE * mass.sum()) & (mass * gaps.min(axis=1) ** 2 / 2 < _GAIN)
+    if not mass[chance].any():
+        return labels
+    kept = np.append(0, np.flatnonzero(~chance) + 1)
+    return kept[_labels(values, weights, means[~chance], smoothness, context, image.mask) + 1]
 
 
 def costs_of(values: FloatArray, weights: FloatArray, centres: FloatArray) -> FloatArray:
