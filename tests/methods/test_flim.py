@@ -357,3 +357,49 @@ def test_a_table_of_the_response_may_have_any_separator(line, tmp_path):
     else:
         image = read_flim(path, Reading())
         assert (image.pixels.ravel().tolist(), image.signal.step) == ([*range(1000, 1009)], 0.25)
+
+
+def test_a_small_cell_keeps_its_lifetime_beside_bright_short_surroundings():
+    (decays, given), cell = stack([0.4], photons=3000), np.zeros((40, 40), int)
+    cell[10:16, 10:16], cell[22:36, 22:36] = 1, 2
+    decays[cell > 0] = stack([3.5])[0][cell > 0]
+    results = find(decays, labels=cell, **given)
+    assert results.tables["cells"]["lifetime_ns"].tolist() == pytest.approx([3.5, 3.5], rel=0.05)
+    assert results.objects["lifetime_ns"].tolist() == pytest.approx([0.4, 3.5], rel=0.05)
+
+
+@pytest.mark.parametrize("shift", range(166, 182))
+def test_the_pulse_may_lie_across_the_ends_of_the_window(shift):
+    decays, given = stack([2.5], photons=100)
+    found = find(np.roll(decays, shift, -1), **given).objects["lifetime_ns"]
+    assert found.tolist() == pytest.approx([2.5], rel=0.02)
+
+
+def test_noise_below_zero_cancels():
+    decays, given = stack([2.5], photons=2000, dark=0)
+    noisy = decays + np.random.default_rng(0).normal(0, 3, decays.shape)
+    assert find(noisy, **given).objects["lifetime_ns"].tolist() == pytest.approx([2.5], rel=0.02)
+
+
+@pytest.mark.parametrize(("lifetime", "period"), [(0.4, 100), (60, 1000)])
+def test_slow_lasers_work_and_coarse_bins_are_remarked_on(lifetime, period):
+    decays, given = stack([lifetime], period=period, window=period, start=0.1 * period)
+    results = find(decays, **given)
+    coarse = "under three bins" in results.images.get("remark", [""])[0]
+    assert coarse == (lifetime < 1)
+    assert results.images["mean_lifetime_ns"][0] == pytest.approx(
+        lifetime, rel=0.3 if coarse else 0.03
+    )
+
+
+def test_a_code_for_no_value_does_not_enter_a_class(cells):
+    planes = as_map(cells)
+    planes[0][tuple(np.argwhere(cells.cells == 1)[200])] = 65535
+    assert find(planes, **MAP).objects["lifetime_ns"].tolist() == pytest.approx(
+        cells.lifetimes, rel=0.01
+    )
+
+
+def test_classes_of_one_kind_of_lifetime_are_not_used_for_another(cells):
+    with pytest.raises(InputError, match="a recipe for each kind"):
+        cellwright.run(cellwright.fit("flim", cells.image()), cells.delays())

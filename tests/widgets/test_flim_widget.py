@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import ptufile
 import pytest
+import tifffile
 from matplotlib.backend_bases import MouseEvent
 
 import cellwright
@@ -106,3 +107,26 @@ def test_a_sweep_of_one_time_point_gets_a_slider_of_its_own(user):
     assert layer.get_value((*user.viewer.dims.point[:2], 105, 107), world=True) == labels[50, 50]
     user.widget.sweep("merging=1")
     assert "NAME=FROM:TO:COUNT" in user.status
+
+
+def test_a_sweep_goes_when_it_is_out_of_date_and_names_what_failed(user):
+    user.viewer.open_sample("napari-cellwright", "fret")
+    user.wait()
+    user.widget.sweep("least_photons=0:2000:3")
+    user.wait()
+    assert "2 values failed, from least_photons = 1000" in user.status
+    user.type("classes", "2")
+    assert "FRET least_photons sweep" not in user.viewer.layers
+    assert user.viewer.layers["FRET classes"].opacity == 1
+
+
+def test_one_of_leicas_files_brings_the_other(user, tmp_path):
+    cells = samples.fret(0, (64, 110), lifetimes=(2.5,))
+    for channel, plane in enumerate((cells.photons, 100 * cells.delays())):
+        tifffile.imwrite(tmp_path / f"a_ch{channel}.tif", plane.round().astype(np.uint16))
+    user.viewer.open(tmp_path / "a_ch0.tif", plugin="napari")
+    user.type("lifetime_unit", "0.01ns")
+    assert "set lifetime_channel" in user.status
+    for name, title in (("lifetime_channel", "a_ch1"), ("photons_channel", "a_ch0")):
+        user.widget.form.controls[name].setCurrentText(title)
+    assert user.wait()["lifetime_ns"].tolist() == pytest.approx([2.5], rel=0.01)

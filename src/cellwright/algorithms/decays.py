@@ -9,7 +9,7 @@ from scipy.special import ndtr, xlogy
 
 from cellwright.arrays import FloatArray, IntArray
 
-SHORTEST, LONGEST = 0.03, 30.0
+_SHORTEST = 0.03
 _MOST_DELAY = 0.15
 _SECOND_COMPONENT = 14.0  # The deviance that it must save: chance does so once in a thousand.
 
@@ -27,6 +27,16 @@ class Instrument:
     step: float
     response: FloatArray
     bins: IntArray
+
+    @property
+    def period(self) -> float:
+        """The time between pulses."""
+        return self.step * len(self.response)
+
+    @property
+    def longest(self) -> float:
+        """The longest lifetime that can be told from a flat background."""
+        return 2.4 * self.period
 
     def curves(self, lifetimes: FloatArray) -> FloatArray:
         """Return the share of a period's photons in each recorded bin, for each lifetime."""
@@ -94,10 +104,9 @@ def fit_instrument(
 
     shape = np.array([centre] if width is None else [centre, np.log(width)])
     start = np.log(_first_guess(counts, instrument(shape))[2])
-    low = np.array([*np.log([max(SHORTEST, 2 * rough.step)] * 2), -np.inf, np.log(0.15)])[
-        : 2 + len(shape)
-    ]
-    high = np.array([*np.log([LONGEST] * 2), np.inf, np.log(len(rough.response))])[: len(low)]
+    span = np.log([max(_SHORTEST, rough.step / 2), rough.longest])
+    ranges = np.array([span, span, (-np.inf, np.inf), np.log([0.15, len(rough.response)])])
+    low, high = ranges[: 2 + len(shape)].T
     point = np.append(start, shape).clip(low + 1e-6, high - 1e-6)
     found = least_squares(misfit, point, bounds=(low, high), ftol=1e-4, max_nfev=40).x
     fitted, lifetimes = instrument(found[2:]), np.sort(np.exp(found[:2]))
@@ -130,7 +139,7 @@ def _project(counts: FloatArray, curves: FloatArray) -> tuple[FloatArray, FloatA
 
 
 def _first_guess(counts: FloatArray, instrument: Instrument) -> dict[int, FloatArray]:
-    trials = np.geomspace(0.1, 10, 12)
+    trials = np.geomspace(0.1, max(0.8 * instrument.period, 1), 12)
     misfits = [np.abs(_project(counts, c[None])[1]).sum() for c in instrument.curves(trials)]
     single = trials[np.argmin(misfits)]
     return {1: np.array([single]), 2: single * np.array([0.4, 1.7])}
@@ -146,7 +155,7 @@ def _fit(counts: FloatArray, instrument: Instrument, start: FloatArray) -> Fit:
         return project(point)[1]
 
     most = _MOST_DELAY / instrument.step
-    bounds = np.transpose([(-most, most), *[np.log([SHORTEST, LONGEST])] * len(start)])
+    bounds = np.transpose([(-most, most), *[np.log([_SHORTEST, instrument.longest])] * len(start)])
     point = np.append(0.01, np.log(start))
     found = least_squares(misfit, point, bounds=tuple(bounds), ftol=1e-5, max_nfev=40).x
     found[1:].sort()

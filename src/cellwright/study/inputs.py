@@ -1,10 +1,8 @@
 """From what the user named (files, folders, arrays) to images, each with a name of its own."""
 
 import os
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import count, takewhile
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -20,7 +18,8 @@ from cellwright.io import flim
 from cellwright.io.annotations import load_annotations
 from cellwright.io.files import existing
 from cellwright.io.folder import is_output_folder
-from cellwright.io.images import SUFFIXES, Scene, read_scenes
+from cellwright.io.images import SUFFIXES, Scene
+from cellwright.io.sources import channel_files, open_file
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +46,7 @@ class Input:
     def scenes(self, how: Reading) -> list[Scene]:
         """Open the input. Except for FLIM files, its pixels are not read yet."""
         if isinstance(self.source, Path):
-            return _open(self.source, how, self.name)
+            return open_file(self.source, how, self.name)
         if isinstance(self.source, Image):
             return [Scene(None, [self.source])]
         order = how.axes or evident_axes(self.source.shape, self.name)
@@ -122,39 +121,9 @@ def one_for_each_image(inputs: Sequence[Input], how: Reading) -> list[Input]:
     """Drop the inputs that are further channels of an earlier one."""
     images: dict[object, Input] = {}
     for each in inputs:
-        files = _channel_files(each.source, how) if isinstance(each.source, Path) else []
+        files = channel_files(each.source, how) if isinstance(each.source, Path) else []
         images.setdefault(files[0] if files[1:] else each, each)
     return list(images.values())
-
-
-def _channel_files(path: Path, how: Reading) -> list[Path]:
-    match = how.joins_channels and re.fullmatch(r"(.*_ch)(\d+)(\.tiff?)", path.name, re.IGNORECASE)
-    if not match:
-        return [path]
-    names = (path.with_name(f"{match[1]}{n:0{len(match[2])}}{match[3]}") for n in count())
-    files = list(takewhile(Path.exists, names))
-    return files if path in files else [path]
-
-
-def _open(path: Path, how: Reading, name: str) -> list[Scene]:
-    if flim.is_flim_file(path):
-        return [Scene(None, [flim.read_flim(path, how, name)])]
-    first, *others = (
-        read_scenes(each, axes=how.axes, name=name) for each in _channel_files(path, how)
-    )
-    if not others:
-        return first
-    planes = [frame for scenes in (first, *others) for scene in scenes for frame in scene.frames]
-    if len(planes) != 1 + len(others) or len({plane.shape for plane in planes}) > 1:
-        raise InputError(
-            f"{name} and the files of its other channels are not one plane each, of one size."
-        )
-    return [
-        Scene(
-            None,
-            [replace(planes[0], data=np.concatenate([p.pixels for p in planes]), channel_names=())],
-        )
-    ]
 
 
 def _listed(values: Any) -> list[Any]:

@@ -11,6 +11,7 @@ import pandas as pd
 from cellwright.algorithms.information import shared_information
 from cellwright.arrays import IntArray
 from cellwright.core.context import Context, ignore
+from cellwright.core.image import Reading
 from cellwright.core.method import Example
 from cellwright.core.recipe import Recipe
 from cellwright.core.result import Result
@@ -78,8 +79,9 @@ class Step:
 
 
 def sweepable(model: type[Settings]) -> list[str]:
-    """Name the settings that are numbers or lengths."""
-    return [name for name in model.model_fields if model.value_type(name) in {float, int, Length}]
+    """Name the settings that are numbers or lengths, but not those that choose another image."""
+    numeric = (n for n in model.model_fields if model.value_type(n) in {float, int, Length})
+    return [name for name in numeric if name not in vars(Reading())]
 
 
 def run_sweep(recipe: Recipe, example: Example, sweep: Sweep, context: Context) -> Iterator[Step]:
@@ -145,6 +147,7 @@ def draw_sweep(counts: Any, table: pd.DataFrame, sweep: Sweep) -> None:
     """
     x, top = table[sweep.name], 1.1 * max(table["count"].fillna(0).max(), 1)
     counts.set_xscale("log" if sweep.logarithmic else "linear")
+    counts.tick_params(axis="x", which="minor", labelbottom=False)
     for _, plateau in table.groupby("plateau"):
         counts.axvspan(*plateau[sweep.name].iloc[[0, -1]], color="0.6", alpha=0.25, linewidth=0)
     most = table["vi"].fillna(0).max()

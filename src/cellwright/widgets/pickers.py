@@ -45,7 +45,7 @@ class Pickers:
     def list_for(self, subject: Subject) -> None:
         """Offer an image's channels, and the layers that could annotate it."""
         roles = self._workspace.roles
-        self._panel.form.offer_channels(subject.channels())
+        self._panel.form.offer_channels(subject.channels(self._model().reading()))
         others, usable = self._panel.other_channels, self._fluorescent and bool(subject.alike)
         others.offer(subject.alike, [layer for layer in subject.layers if layer != subject.layer])
         self._panel.form.sections["input"].setRowVisible(others, usable)

@@ -70,7 +70,6 @@ class MethodWidget(Panel):
         self._subject: Subject | None = None
         self._asked: _Request | None = None
         self._sweeper = Sweeper(viewer, self._workspace.roles, self.sweeps, self._use_values)
-        self._sweeping: Job | None = None
         self._suggested: dict[str, object] | None = None
         self.outcome: Outcome | None = None
         self._connect()
@@ -103,11 +102,7 @@ class MethodWidget(Panel):
         except CellwrightError as error:
             self._complain(error)
             return
-        if self._sweeping:
-            self._sweeping.cancelled.set()
-        work, arrived = self._sweeper.begin(self._subject, lesson, page, plan)
-        self._sweeping = Job(work, lambda _: self.tell(""), self._complain, arrived, live=False)
-        self._submit(self._sweeping)
+        self._submit(self._sweeper.begin(self._subject, lesson, page, plan, self._complain))
 
     def save_recipe(self, path: Path) -> None:
         """Save the settings and all that was taught. The file dialog has asked about replacing."""
@@ -211,8 +206,6 @@ class MethodWidget(Panel):
             self.toolbox.layer = self._workspace.marks.arm(self._subject, role, kind)
 
     def _use_values(self, values: Mapping[str, str]) -> None:
-        if self._sweeping:
-            self._sweeping.cancelled.set()
         for name, value in values.items():
             self.form.set_value(name, value)
 
@@ -255,9 +248,9 @@ class MethodWidget(Panel):
             self._workspace.marks.name_regions(subject)
             if self.outcome:
                 self._workspace.marks.pin_new_click(subject, self.outcome)
-        self._sweeper.tidy(subject)
         self._watcher.listen()
         lesson, page = self._workspace.read(subject, self._pickers.settings())
+        self._sweeper.tidy(lesson, page)
         self.show_other_examples(lesson.other_examples(page))
         return lesson, page
 

@@ -13,13 +13,14 @@ from cellwright.arrays import Array, FloatArray
 from cellwright.core.axes import time_points
 from cellwright.core.image import Image, Reading, Window
 from cellwright.core.units import PixelSize, micrometres_in
-from cellwright.io.flim import is_flim_file, read_flim
+from cellwright.io.flim import is_flim_file
 from cellwright.io.images import (
     TIFF_SUFFIXES,
     check_colour_model,
     read_calibration,
     read_channel_names,
 )
+from cellwright.io.sources import channel_files, open_file
 from cellwright.widgets.axes import KNOWN_AXES, finest, name_axes
 from cellwright.widgets.roles import is_result
 
@@ -64,8 +65,12 @@ class Source:
     def open_image(self, how: Reading) -> Image:
         """Return the image, with what napari drops of its file: calibration, names, decays."""
         path = self.path if self.path and self.path.is_file() else None
-        if path and is_flim_file(path) and not (self.whole and how.detector is how.frame is None):
-            image = read_flim(path, how, self.name)
+        in_part = path and (
+            is_flim_file(path) or (self.axes == "YX" and channel_files(path, how)[1:])
+        )
+        as_read = isinstance(self.data, list) or (self.whole and how.detector is how.frame is None)
+        if path and in_part and not as_read:
+            image = open_file(path, how, self.name)[0].frames[0]
             return replace(image, pixel_size=self.pixel_size or image.pixel_size)
         if path is None or self.whole:
             return self.image
@@ -151,10 +156,12 @@ class Subject:
         flat._space, flat.shape = self._space[-2:], self.shape[-2:]
         return flat
 
-    def channels(self) -> list[str]:
+    def channels(self, how: Reading) -> list[str]:
         """Return the channels to choose from; none where napari already shows them as colours."""
         if self.layers[1:]:
             return [each.name for each in self.layers]
+        if (path := self.source.path) and len(files := channel_files(path, how)) > 1:
+            return [each.stem for each in files]
         counts = [
             n for axis, n in zip(self._axes, finest(self.layer).shape, strict=True) if axis == "C"
         ]

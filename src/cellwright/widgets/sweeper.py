@@ -1,5 +1,6 @@
 """Sweeps in the viewer: each is one labels layer with a slider, kept on disk."""
 
+import threading
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
@@ -10,12 +11,12 @@ import numpy as np
 from napari.layers import Labels
 from napari.utils.colormaps import CyclicLabelColormap
 
-from cellwright.core.context import Context
-from cellwright.core.settings import Settings
-from cellwright.errors import InputError
+from cellwright.core.context import Context, ignore
+from cellwright.errors import CellwrightError, InputError
 from cellwright.study.sweep import Sweep, run_sweep, tabulate
 from cellwright.widgets.lesson import Lesson, Page
 from cellwright.widgets.roles import RESULT, Roles
+from cellwright.widgets.runner import Job
 from cellwright.widgets.subject import Subject
 from cellwright.widgets.sweep_panel import SweepChart, SweepPanel
 
@@ -23,11 +24,13 @@ from cellwright.widgets.sweep_panel import SweepChart, SweepPanel
 @dataclass(eq=False)
 class _Shown:
     sweep: Sweep
-    settings: Settings
+    lesson: Lesson
+    page: Page
     subject: Subject
     layer: Any
     chart: SweepChart
     rows: list[dict[str, Any]] = field(default_factory=list)
+    dropped: threading.Event = field(default_factory=threading.Event)
 
 
 class Sweeper:
@@ -54,13 +57,17 @@ class Sweeper:
             chart.use_button.clicked.connect(lambda _checked=False, chart=chart: self._use(chart))
 
     def begin(
-        self, subject: Subject, lesson: Lesson, page: Page, sweep: Sweep
-    ) -> tuple[Callable[[Context], None], Callable[[str, Any], None]]:
-        """Add an empty layer. Return the work that fills it, and what shows each step's row."""
+        self,
+        subject: Subject,
+        lesson: Lesson,
+        page: Page,
+        sweep: Sweep,
+        complain: Callable[[CellwrightError], None],
+    ) -> Job:
+        """Add an empty layer, and return the job that fills it. Dropping the sweep cancels that."""
         import dask.array  # noqa: PLC0415  Slow to load, like zarr.
         import zarr  # noqa: PLC0415
 
-        self.tidy(subject)
         kept = [each for each in self._shown if each.sweep.name != sweep.name][-1:]
         self._drop([each for each in self._shown if each not in kept])
         scratch, shape = (
@@ -89,7 +96,7 @@ class Sweeper:
         layer.editable, layer.metadata["cellwright scratch"] = False, _Kept(scratch)
         self._roles.add(layer, subject.key, f"{RESULT}sweep {sweep.name}")
         chart = next(c for c in self._panel.charts if all(c is not each.chart for each in kept))
-        shown = _Shown(sweep, lesson.settings, subject, layer, chart)
+        shown = _Shown(sweep, lesson, page, subject, layer, chart)
         self._shown = [*kept, shown]
         self._viewer.dims.set_current_step(self._axis(shown), 0)
         self._arrange()
@@ -101,10 +108,14 @@ class Sweeper:
                     store[step.index] = step.result.layers["labels"]
                 rows.append(step.row)
                 context.on_layer(sweep.name, [dict(row) for row in rows])  # type: ignore[arg-type]
-            if all("reason" in row for row in rows):
-                raise InputError(rows[0]["reason"])
+            if failed := [row for row in rows if "reason" in row]:
+                first = f"{sweep.name} = {failed[0][sweep.name]:g}{sweep.unit}"
+                raise InputError(
+                    f"{len(failed)} values failed, from {first}: {failed[0]['reason']}"
+                )
 
-        return work, partial(self._arrived, shown)
+        arrived = partial(self._arrived, shown)
+        return Job(work, ignore, complain, arrived, live=False, cancelled=shown.dropped)
 
     def follow_slider(self) -> None:
         """Move the plots' cursors to the step on show."""
@@ -112,14 +123,19 @@ class Sweeper:
             if each.rows and each.layer in self._viewer.layers:
                 each.chart.point_at(self._viewer.dims.current_step[self._axis(each)])
 
-    def tidy(self, subject: Subject | None) -> None:
-        """Drop the sweeps of other images, and those whose layer was deleted."""
-        key, layers = subject and subject.key, self._viewer.layers
-        self._drop([s for s in self._shown if s.subject.key != key or s.layer not in layers])
+    def tidy(self, lesson: Lesson, page: Page | None) -> None:
+        """Drop the sweeps whose layer was deleted, and those of other images, settings or marks."""
+
+        def holds(shown: _Shown) -> bool:
+            same = page is not None and page.same_as(shown.page) and lesson.same_as(shown.lesson)
+            return same and shown.layer in self._viewer.layers
+
+        self._drop([each for each in self._shown if not holds(each)])
 
     def _drop(self, outdated: list[_Shown]) -> None:
         for each in outdated:
             self._shown.remove(each)
+            each.dropped.set()
             each.chart.hide()
             if each.layer in self._viewer.layers:
                 self._viewer.layers.remove(each.layer)
@@ -168,7 +184,7 @@ class Sweeper:
                 self._viewer.dims.current_step[self._axis(each)], len(each.sweep.values) - 1
             )
             self._drop(list(self._shown))
-            self._adopt(each.sweep.changes(index, each.settings))
+            self._adopt(each.sweep.changes(index, each.lesson.settings))
 
 
 @dataclass(frozen=True)

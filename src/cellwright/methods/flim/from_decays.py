@@ -1,22 +1,20 @@
-"""Lifetimes from decays: the single exponential that has each pixel's mean arrival time."""
+"""Lifetimes from decays, with the timing that the file, the settings and a reference give."""
 
 from dataclasses import replace
 
 import numpy as np
 
 from cellwright.algorithms.decays import Fit, Instrument
-from cellwright.algorithms.photons import pooled_decays, weighted_sums
+from cellwright.algorithms.photons import pooled_decays
 from cellwright.arrays import Array, FloatArray
 from cellwright.core.context import Context
 from cellwright.core.image import Image
 from cellwright.core.units import Duration, Frequency
 from cellwright.errors import InputError
 from cellwright.methods.flim import timing
-from cellwright.methods.flim.field import Field, nearby
+from cellwright.methods.flim.arrivals import mean_delays
+from cellwright.methods.flim.field import Field
 
-_TABLE = np.geomspace(0.02, 40, 300)
-_STEPS = 1024
-_LEAST_WINDOW = 8.0
 _MOST_GAIN = 1.2
 
 
@@ -38,24 +36,24 @@ def read_decays(
                 f"The reference {reference.name} has other bins than {image.name}. "
                 "Record both with the same settings."
             )
-        own = pooled_decays(counts_of(reference))[0]
+        own = pooled_decays(counts_of(reference))[0].clip(0)
         response = timing.response_from(
             own, known.nanoseconds, step, round(period / step), reference.name
         )
         if known.nanoseconds:
             gain = _gain(own, *timing.calibrate(own, step, period, response, reference.name), known)
-    pooled = pooled_decays(decays)[0]
+    pooled = pooled_decays(decays)[0].clip(0)
     instrument, fit = timing.calibrate(pooled, step, period, response, image.name)
-    field = _lifetimes(decays, pooled, instrument, fit, gain, context.threads)
-    return replace(field, frequency=rate, remarks=remarks)
+    field = mean_delays(decays, pooled, instrument, fit, gain, context.threads)
+    return replace(field, frequency=rate, remarks=remarks + _doubts(field, pooled, fit, image.name))
 
 
 def counts_of(image: Image) -> Array:
-    """Return an image's decays. What is no count, being negative or no number, is 0."""
+    """Return an image's decays. What is no number is 0; noise below 0 stays, to cancel."""
     decays = image.pixels
     if decays.dtype.kind != "u":
-        decays = np.nan_to_num(decays, nan=0, posinf=0, neginf=0).clip(0)
-    if not decays.any():
+        decays = np.nan_to_num(decays, nan=0, posinf=0, neginf=0)
+    if not decays.max() > 0:
         raise InputError(f"{image.name} has no photons. Check detector and frame.")
     return decays
 
@@ -69,6 +67,9 @@ def _step(image: Image, bin_width: Duration | None) -> float:
 
 
 def _rate(image: Image, given: Frequency | None) -> tuple[float, tuple[str, ...]]:
+    stated = image.signal.frequency if image.signal and not image.signal.guessed else None
+    if given and stated and abs(given.megahertz / stated - 1) > 0.005:
+        return given.megahertz, (f"frequency={given} overrides the file's {stated:.4g} MHz.",)
     if given:
         return given.megahertz, ()
     if not image.signal or not image.signal.frequency:
@@ -84,7 +85,7 @@ def _rate(image: Image, given: Frequency | None) -> tuple[float, tuple[str, ...]
 
 def _gain(decay: FloatArray, instrument: Instrument, fit: Fit, known: Duration) -> float:
     """Return the factor with which the reference itself comes out right."""
-    found = float(_lifetimes(decay[:, None, None], decay, instrument, fit, 1, 1).lifetime[0, 0])
+    found = float(mean_delays(decay[:, None, None], decay, instrument, fit, 1, 1).lifetime[0, 0])
     if not 1 / _MOST_GAIN < known.nanoseconds / found < _MOST_GAIN:
         raise InputError(
             f"The reference decays in {found:.2f} ns, and reference_lifetime says {known}. "
@@ -93,62 +94,20 @@ def _gain(decay: FloatArray, instrument: Instrument, fit: Fit, known: Duration) 
     return known.nanoseconds / found
 
 
-def _lifetimes(
-    decays: Array, pooled: FloatArray, instrument: Instrument, fit: Fit, gain: float, threads: int
-) -> Field:
-    """Compare sums over each pixel's bins with the same sums over modelled decays."""
-    bins, count = instrument.bins, len(instrument.response)
-    folded = replace(instrument, bins=bins % count)
-    start = max(timing.rise(pooled[bins])[0] - round(0.15 / instrument.step), 0)
-    delays, turn = (bins - bins[start]) % count * instrument.step, np.exp(2j * np.pi * bins / count)
-    # Long after the light has faded, each stray count would pull hard on the mean.
-    late = (np.arange(len(bins)) >= start) & (delays < max(_LEAST_WINDOW, 7 * fit.lifetimes[-1]))
-    weights = np.zeros((5, len(decays)))
-    weights[:, bins] = probes = np.array([late, late * delays, ~late, turn.real, turn.imag])
-    photons, *sums = weighted_sums(decays, weights, threads=threads)
-    # What each lifetime, and a flat background, gives for each photon after the start.
-    modelled, flat = folded.curves(_TABLE) @ probes.T, probes.sum(axis=1)[1:] / late.sum()
-    seen, modelled = modelled[:, 0], modelled[:, 1:] / modelled[:, :1]
-    means = np.maximum.accumulate(modelled[:, 0]) + 1e-9 * np.arange(len(_TABLE))
-    even = np.linspace(means[0], means[-1], _STEPS)
-    columns = (_TABLE, np.gradient(_TABLE, means), seen, *modelled.T[1:])
-    table = np.array([np.interp(even, means, column) for column in columns], np.float32)
-
-    def place(mean: FloatArray) -> Array:
-        return np.asarray(((mean - even[0]) / (even[1] - even[0]) + 0.5).clip(0, _STEPS - 1), int)
-
-    arrival = nearby(sums[0], photons, prior=0.5)
-    overall = np.float32(fit.background * late.sum() / photons.sum(dtype=float))
-    background: Array = np.full_like(arrival, overall)
-    if (
-        ~late
-    ).sum() >= 3:  # In the other bins lie a flat background and the tail of the pulse before.
-        for _ in range(3):
-            tail = table[3].take(place((arrival - background * flat[0]) / (1 - background)))
-            excess = nearby(sums[1] - tail * photons, photons, prior=100)
-            background = (excess / (flat[1] - tail).clip(0.3 * flat[1])).clip(-0.05, 0.6)
-        # A mixture has a longer tail than its one lifetime, which the fit does not mistake for it.
-        background = background + (overall - np.average(background, weights=photons))
-    dye = 1 - background
-    at = place((arrival - background * flat[0]) / dye)
-    local, slope, share, _, real, imaginary = table[:, at]
-    # Inverting each pixel would bias dim ones upwards, so the table is a tangent at the neighbours.
-    own = [
-        (total / photons.clip(1e-9) - background * f) / dye
-        for total, f in zip(sums, flat, strict=True)
-    ]
-    lifetime = gain * (local + slope * (own[0] - even[at]))
-    # A window may miss part of the period. There the modelled decay stands in for the real one.
-    response = instrument.response @ np.exp(2j * np.pi * np.arange(count) / count)
-    departure = share * (own[2] - real + 1j * (own[3] - imaginary)) / response
-    phasor = 1 / (1 - 2j * np.pi * gain * local / (count * instrument.step)) + departure
-    light = (photons + sums[1]) * (photons > 0)
-    return Field(
-        (lifetime * (light > 0)).astype(np.float32),
-        light,
-        "mean delay",
-        "photons",
-        phasor.astype(np.complex64),
-        instrument=instrument,
-        gain=gain,
-    )
+def _doubts(field: Field, pooled: FloatArray, fit: Fit, name: str) -> tuple[str, ...]:
+    """Check the pixels against the fit to all their photons, which rests on other assumptions."""
+    assert field.instrument
+    fitted = float(np.average(fit.lifetimes, weights=fit.photons))
+    if not 0.3 < np.average(field.lifetime, weights=field.light) / field.gain / fitted < 2:
+        raise InputError(
+            f"The decays of {name} give no one answer: the pulse may be cut off, or the lifetime "
+            "too long for the window. Check frequency and bin_width."
+        )
+    doubts = {
+        "The lifetime spans under three bins, so it is only approximate.": fitted
+        < 3 * field.instrument.step,
+        "The decays fit the model poorly. Check frequency and the reference.": (
+            timing.misfit(pooled[field.instrument.bins], field.instrument, fit) > 0.05
+        ),
+    }
+    return tuple(doubt for doubt, applies in doubts.items() if applies)

@@ -8,6 +8,7 @@ from cellwright.core.units import Duration, Frequency
 from cellwright.errors import InputError
 from cellwright.methods.flim.field import Field, nearby
 
+_OUTLYING = 100
 _USUAL = (0.1, 15.0)  # The lifetimes, in ns, of nearly all that is imaged.
 
 
@@ -64,6 +65,12 @@ def read_map(
             f"{image.name} has no pixel with a lifetime{' and photons' * counted} above 0."
         )
     scale, remarks = _unit_of(values[valid], unit, image.name)
+    absurd = valid & (values > _OUTLYING * np.median(values[valid][::7]))
+    if absurd.any():  # Failed fits and codes for "no value" would ruin a class's mean.
+        valid &= ~absurd
+        remarks += (
+            f"{absurd.sum():,} pixels, over {_OUTLYING} times the typical lifetime, are left out.",
+        )
     lifetime, light = (np.where(valid, x, 0) for x in (values * np.float32(scale), light))
     kind = "amplitude-weighted" if fitted else "as given"
     light_is = "nothing" if not counted else "intensity" if (light % 1).any() else "photons"

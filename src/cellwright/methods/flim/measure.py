@@ -106,7 +106,7 @@ def _fit_each(
     instrument = replace(field.instrument, bins=bins % len(field.instrument.response))
     if len(decays) > _MOST_FITS:
         return results
-    for row, counts in enumerate(decays[:, bins]):
+    for row, counts in enumerate(decays[:, bins].clip(0)):
         context.report("fit the decays", row / len(decays))
         if counts.sum() >= _LEAST_PHOTONS[components or 1]:
             few = counts.sum() < _LEAST_PHOTONS[2]

@@ -1,6 +1,7 @@
 """The block diagram of `flim`."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
@@ -64,11 +65,13 @@ class Flim(Method[FlimSettings, FlimModel, Field]):
         earlier: FlimModel | None,  # noqa: ARG002
     ) -> FlimModel:
         """Find the classes of all the images together; with none, leave each to find its own."""
-        images = tuple(
-            _evidence(each, _read(each.image, settings, context), settings, context)
-            for each in examples
-        )
-        return _find_classes(images, settings, context) if images else FlimModel()
+        if not examples:
+            return FlimModel()
+        fields = [_read(each.image, settings, context) for each in examples]
+        for example, field in zip(examples, fields, strict=True):
+            _check_kind(example.image, field, fields[0].kind)
+        images = (_evidence(e, f, settings, context) for e, f in zip(examples, fields, strict=True))
+        return replace(_find_classes((*images,), settings, context), kind=fields[0].kind)
 
     def survey(
         self,
@@ -94,6 +97,7 @@ class Flim(Method[FlimSettings, FlimModel, Field]):
     ) -> Result:
         """Weigh the pixels, put them into classes, and measure classes, cells and regions."""
         step, image, marked = context.step, block.image, block.annotations
+        _check_kind(image, survey, model.kind or survey.kind)
         evidence = _evidence(block, survey, settings, context)
         lifetimes = step(views.lifetime_image, survey, evidence)
         if not len(model.lifetimes):
@@ -206,6 +210,14 @@ def _read(image: Image, settings: FlimSettings, context: Context) -> Field:
         raise InputError(f"{image.name} is a ready-made map, which a reference cannot calibrate.")
     channels = {"lifetimes": settings.lifetime_channel, "photons": settings.photons_channel}
     return step(read_map, image, unit=settings.lifetime_unit, **channels)
+
+
+def _check_kind(image: Image, field: Field, kind: str) -> None:
+    if field.kind != kind:
+        raise InputError(
+            f'The lifetimes of {image.name} are of the kind "{field.kind}", and the classes are of '
+            f'"{kind}", which can differ threefold. Use a recipe for each kind of file.'
+        )
 
 
 def _evidence(example: Example, field: Field, settings: FlimSettings, context: Context) -> Evidence:

@@ -25,14 +25,19 @@ def calibrate(
     else:
         rough = replace(rough, response=response)
         instrument, fit = fit_instrument(counts, rough, centre - response.argmax(), None)
-    modelled = fit.photons @ instrument.curves(fit.lifetimes) + fit.background
-    misfit = np.abs(modelled - counts) - np.sqrt(modelled)
-    if misfit.sum() > 0.15 * counts.sum() or fit.photons.sum() < 5 * np.sqrt(counts.sum()):
+    if misfit(counts, instrument, fit) > 0.15 or fit.photons.sum() < 5 * np.sqrt(counts.sum()):
         raise InputError(
             f"The photons of {name} do not rise and decay once in {period:.3g} ns. "
             "Check frequency, axes and bin_width."
         )
     return replace(instrument, bins=bins), fit
+
+
+def misfit(counts: FloatArray, instrument: Instrument, fit: Fit) -> float:
+    """Return the share of the photons that lie elsewhere than a fit has them, beyond chance."""
+    folded = replace(instrument, bins=instrument.bins % len(instrument.response))
+    modelled = fit.photons @ folded.curves(fit.lifetimes) + fit.background
+    return float((np.abs(modelled - counts) - np.sqrt(modelled)).sum() / counts.sum())
 
 
 def recorded_bins(decay: FloatArray, count: int, name: str) -> IntArray:
@@ -47,12 +52,14 @@ def recorded_bins(decay: FloatArray, count: int, name: str) -> IntArray:
         raise InputError(
             f"{name} records for longer than a period of the laser. Check frequency and bin_width."
         )
-    # Electronics fill the bins at the ends of their range in part, or not at all.
-    first = lit[0] + 2 * (lit[0] > 0 and decay[lit[0] : lit[0] + 3].max() < 0.2 * decay.max())
-    bins = np.arange(first, min(lit[-1] - 1, first + count))
-    peak = int(decay[bins].argmax())
-    if len(bins) > 0.9 * count and peak > len(bins) / 4:  # The tail goes on at the window's start.
-        return np.roll(bins, len(bins) // 6 - peak)
+    # Electronics fill the bins at the ends of their range in part. Only the pulse is worth that.
+    first, stop = (
+        end + inwards * (decay[max(end - 2, 0) : end + 3].max() < 0.2 * decay.max())
+        for end, inwards in ((lit[0], 2 * (lit[0] > 0)), (lit[-1] + 1, -2))
+    )
+    bins = np.arange(first, min(stop, first + count))
+    if len(bins) > 0.9 * count:  # The period is whole, so it may start anywhere.
+        return np.roll(bins, len(bins) // 6 - int(decay[bins].argmax()))
     return bins
 
 
@@ -76,6 +83,12 @@ def response_from(
     pulse = counts - kept * np.append(counts[0] * (peak > 0), counts[:-1])
     # Far from the pulse there is only noise. Near it the noise keeps its sign, and so cancels.
     near = np.abs(np.arange(len(bins)) - peak) <= (1.5 if lifetime else 6) * (peak - foot) + 1
+    if not lifetime and step * np.count_nonzero(counts > (counts.max() + counts.min()) / 2) > max(
+        1, 2 * step
+    ):
+        raise InputError(
+            f"{name} lasts over 1 ns, which is no instrument response. Check reference_lifetime."
+        )
     response = np.zeros(count)
     response[bins % count] = near * (pulse - (np.median(pulse[~near]) if (~near).any() else 0))
     return np.asarray(response / response.sum())
