@@ -31,7 +31,7 @@ bench: system .venv/installed-bench .peers/histomicstk/installed .peers/elf/inst
 	$(BIN)/python benchmarks/flim_accuracy.py
 
 system:
-	@sh scripts/system_packages.sh xvfb xauth
+	@sh scripts/system_packages.sh xvfb xauth g++
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
