@@ -299,10 +299,19 @@ def test_a_ptu_file_is_binned_as_it_is_read_and_has_frames(tmp_path):
     counts = rng.poisson(np.array(shapes)[:, None, None, None], (2, 24, 24, 1, 2500)).astype(
         np.uint8
     )
-    ptufile.imwrite(path := tmp_path / "a.ptu", counts, 12.5e-9, 5e-12, has_frames=True)
+    ptufile.imwrite(path := tmp_path / "a.ptu", counts, 12.5e-9, 5e-12)
     found = [find(path, frame=frame).objects["lifetime_ns"][0] for frame in (0, 1)]
     assert found == pytest.approx([1.5, 3.0], rel=0.02)
     assert len(cellwright.fit("flim", path).examples[0].image.pixels) == 250
+
+
+def test_a_z_stack_of_decays_is_refused_by_name(tmp_path):
+    ptufile.imwrite(path := tmp_path / "a.ptu", np.ones((4, 4, 64), np.uint8), 12.5e-9, 1e-10)
+    header = bytearray(path.read_bytes())  # Only the newest ptufile can write such a stack.
+    header[header.index(b"ImgHdr_Dimensions") + 40] = 4
+    path.write_bytes(header)
+    with pytest.raises(InputError, match="z stack"):
+        find(path)
 
 
 def test_leicas_own_calibration_is_applied_to_a_lif_file(monkeypatch, tmp_path):

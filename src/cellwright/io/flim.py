@@ -90,6 +90,8 @@ def _ptu(path: Path, how: Reading) -> tuple[Array, Signal, PixelSize | None]:
     import ptufile
 
     with ptufile.PtuFile(path) as ptu:
+        if ptu.tags.get("ImgHdr_Dimensions") == 4:
+            raise InputError(f"{path.name} is a z stack. Export each plane as a file of its own.")
         if not (ptu.is_t3 and ptu.is_image):
             raise InputError(f"{path.name} is not an image with arrival times (T3 imaging mode).")
         frames, height, width, detectors, recorded = ptu.shape
