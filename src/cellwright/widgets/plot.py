@@ -32,6 +32,8 @@ class Chart(QWidget):
         layout.addWidget(self.canvas)
         self.axes.spines[["top", "right"]].set_visible(False)
         self.axes.locator_params(nbins=5)
+        # Longer numbers would push the label out of the fixed margin.
+        self.axes.ticklabel_format(axis="y", scilimits=(-2, 4))
         self.axes.set_visible(False)
 
     def set_theme(self, name: str) -> None:
