@@ -165,9 +165,11 @@ def sweep(
         table = sweep_input(start, inputs, over, settings, output, overwrite, Context())
         shown = [table.columns[0], "count", "nmi", "vi", "plateau", "suggested"]
         typer.echo(table[shown].to_string(index=False, float_format="{:.3g}".format))
-        for reason in table.get("reason", table[shown[0]][:0]).dropna():
+        reasons = list(table["reason"].dropna()) if "reason" in table else []
+        for reason in reasons:
             typer.echo(f"Failed: {reason}", err=True)
         typer.echo(f"Report: {output / 'report.html'}")
+    raise typer.Exit(1 if reasons else 0)
     raise typer.Exit(1 if "reason" in table else 0)
 
 

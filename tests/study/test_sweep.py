@@ -2,9 +2,11 @@ import numpy as np
 import pandas as pd
 import pytest
 import tifffile
+from typer.testing import CliRunner
 
 import cellwright
 from cellwright import UsageError, samples
+from cellwright.cli import app
 from cellwright.core.annotations import Annotations
 from cellwright.core.context import Context
 from cellwright.core.method import Example
@@ -95,6 +97,17 @@ def test_a_value_that_fails_does_so_alone_and_neighbours_are_compared():
     assert "at least 5 pixels" in table["reason"][0]
     assert table["nmi"].isna().tolist() == [True, False, False, True]
     assert table["nmi"][2] > 0.9
+
+
+@pytest.mark.parametrize(("first", "status"), [("2px", 1), ("20px", 0)])
+def test_the_command_says_by_its_status_that_a_value_failed(first, status, tmp_path):
+    tifffile.imwrite(path := tmp_path / "a.tif", samples.epithelium(0, (120, 140)).walls)
+    over, folder = f"diameter={first}:26px:3", tmp_path / "out"
+    done = CliRunner().invoke(
+        app, ["sweep", "membrane", str(path), "--over", over, "-o", str(folder)]
+    )
+    assert (done.exit_code, "Failed" in done.output) == (status, bool(status))
+    assert len(pd.read_csv(folder / "sweep.csv")) == 3
 
 
 def test_a_cut_off_moves_the_summary(ki67):

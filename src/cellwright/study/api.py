@@ -52,7 +52,9 @@ def fit(
         As in the reference of settings, such as ``diameter="8um"``.
     """
     marks = {"strokes": strokes, "points": points, "regions": regions, "labels": labels}
-    return fit_inputs(method, gather(images, marks), settings, _path(output), overwrite, Context())
+    return fit_inputs(
+        method, gather(images, marks), settings, output_path(output), overwrite, Context()
+    )
 
 
 def run(
@@ -77,8 +79,8 @@ def run(
     reason is raised as an `InputError`.
     """
     marks = {"strokes": strokes, "points": points, "regions": regions, "labels": labels}
-    inputs = gather(images, {**marks, "truth": truth}, _path(output))
-    results = run_inputs(method, inputs, settings, _path(output), overwrite, Context())
+    inputs = gather(images, {**marks, "truth": truth}, output_path(output))
+    results = run_inputs(method, inputs, settings, output_path(output), overwrite, Context())
     if not (results.images["status"] == "ok").any():
         raise InputError(next(iter(results.failures.values())))
     for image, reason in results.failures.items():
@@ -160,7 +162,8 @@ def recipe_for(
     return pipeline.teach(method, _examples(marked, settings), settings, context)
 
 
-def _path(path: str | Path | None) -> Path | None:
+def output_path(path: str | Path | None) -> Path | None:
+    """Return where a verb writes, if anywhere."""
     return None if path is None else Path(path).expanduser()
 
 

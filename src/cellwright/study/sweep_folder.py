@@ -15,7 +15,7 @@ from cellwright.io.files import write_text
 from cellwright.io.folder import RECIPE, REPORT, is_output_folder
 from cellwright.io.images import write_labels
 from cellwright.io.tables import write_table
-from cellwright.study.api import Start, recipe_for
+from cellwright.study.api import Start, output_path, recipe_for
 from cellwright.study.inputs import Input, gather
 from cellwright.study.overlay import overlay
 from cellwright.study.report import as_svg, render
@@ -42,10 +42,8 @@ def sweep(
 
     `over` is ``"NAME=FROM:TO:COUNT"``. The other parameters are those of `run`.
     """
-    inputs = gather(
-        image, {"strokes": strokes, "points": points, "regions": regions, "labels": labels}
-    )
-    folder = None if output is None else Path(output).expanduser()
+    marks = {"strokes": strokes, "points": points, "regions": regions, "labels": labels}
+    inputs = gather(image, marks, folder := output_path(output))
     return sweep_input(method, inputs, over, settings, folder, overwrite, Context())
 
 

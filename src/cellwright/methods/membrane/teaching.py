@@ -93,9 +93,9 @@ def learn_classifier(pairs: Sequence[Pairs], name: ClassifierName) -> Machine | 
         advice.append("paint neighbouring cells, each with a stroke of its own")
     if taught.real.all():
         advice.append("paint long strokes that cross a cell from side to side")
-    if todo := " and ".join(advice):
+    if remedy := " and ".join(advice):
         raise UntaughtError(
-            f"The published algorithm needs examples of true and false walls: {todo}."
+            f"The published algorithm needs examples of true and false walls: {remedy}."
         )
     if name == "gentleboost":
         return gentle_boost(taught.features, taught.real)
