@@ -2,6 +2,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 # Tests open real windows. On Linux they get a virtual screen, so they neither need nor take yours.
 SCREEN = $(if $(shell command -v xvfb-run),xvfb-run -a -s "-screen 0 1600x1000x24")
+PEERS := histomicstk elf cellprofiler bigfish
+PYTHON39 ?= python3.9
 
 .PHONY: install demo test bench system
 
@@ -19,7 +21,7 @@ test: system .venv/installed-test
 	$(BIN)/npe2 validate src/cellwright/napari.yaml
 	$(SCREEN) $(BIN)/pytest
 
-bench: system .venv/installed-bench .peers/histomicstk/installed .peers/elf/installed
+bench: system .venv/installed-bench $(PEERS:%=.peers/%/installed)
 	$(SCREEN) $(BIN)/python benchmarks/stain_speed.py
 	$(BIN)/python benchmarks/kernels.py
 	$(BIN)/python benchmarks/stain_noise.py
@@ -29,6 +31,9 @@ bench: system .venv/installed-bench .peers/histomicstk/installed .peers/elf/inst
 	$(BIN)/python benchmarks/membrane_teaching.py
 	$(BIN)/python benchmarks/flim_speed.py
 	$(BIN)/python benchmarks/flim_accuracy.py
+	$(BIN)/python benchmarks/fish_accuracy.py
+	$(BIN)/python benchmarks/fish_positions.py
+	$(SCREEN) $(BIN)/python benchmarks/fish_speed.py
 
 system:
 	@sh scripts/system_packages.sh xvfb xauth g++
@@ -54,4 +59,18 @@ $(BIN)/python:
 .peers/elf/installed:
 	$(PYTHON) -m venv $(@D)
 	$(@D)/bin/python -m pip install --quiet python-elf==0.9.2 bioimage-cpp==0.9.0
+	@touch $@
+
+.peers/cellprofiler/installed:
+	$(PYTHON39) -m venv $(@D)
+	$(@D)/bin/python -m pip install --quiet wheel 'setuptools<70' numpy==1.23.5 'cython<3'
+	$(@D)/bin/python -m pip install --quiet --prefer-binary --no-build-isolation \
+		cellprofiler-core==4.2.8.1 scipy==1.9.0 numpy==1.23.5 'scikit-learn<1' mahotas \
+		'inflect<7' jinja2 requests 'tifffile<2022.4.22'
+	$(@D)/bin/python -m pip install --quiet --no-deps cellprofiler==4.2.8.1
+	@touch $@
+
+.peers/bigfish/installed:
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/python -m pip install --quiet big-fish==0.6.2 'numpy<2' 'scikit-image<0.23' 'pandas<3'
 	@touch $@

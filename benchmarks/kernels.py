@@ -5,7 +5,7 @@ import timeit
 import numpy as np
 from material import print_table
 from scipy import ndimage as ndi
-from skimage import graph, measure, segmentation, transform
+from skimage import feature, graph, measure, segmentation, transform
 from sklearn.mixture import GaussianMixture
 
 from cellwright import samples
@@ -16,6 +16,7 @@ from cellwright.algorithms.interfaces import interfaces
 from cellwright.algorithms.labels import moments_of, shapes_of, sums_over, totals
 from cellwright.algorithms.mixture import fit_mixture
 from cellwright.algorithms.palette import palette_of
+from cellwright.algorithms.peaks import local_maxima
 from cellwright.algorithms.tessellation import tessellate
 
 
@@ -35,6 +36,10 @@ def volume_races():
         "moments_of, scikit-image": (
             lambda: moments_of(cells),
             lambda: measure.regionprops_table(cells, properties=("bbox", "inertia_tensor")),
+        ),
+        "local_maxima, scikit-image": (
+            lambda: local_maxima(smooth, smooth.mean()),
+            lambda: feature.peak_local_max(smooth, threshold_abs=smooth.mean()),
         ),
         "totals, numpy": (
             lambda: totals(cells, smooth, count=cells.max()),

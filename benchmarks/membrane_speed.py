@@ -16,7 +16,8 @@ import numpy as np
 import skfmm
 import tifffile
 from cells import real_cases, simulated
-from elf_client import peer, tune
+from elf_tuning import tune
+from peers import peer
 from material import print_table, seconds
 from qtpy.QtTest import QTest
 from qtpy.QtWidgets import QApplication
@@ -189,7 +190,7 @@ def main():
     real = real_cases()
     cases = [block, *(real[name] for name in ("worm", "root", "fly 0") if name in real)]
     parts = sys.argv[1:] or ["marching", "runs", "widget"]
-    with peer() as ask:
+    with peer("elf") as ask:
         if "marching" in parts:
             marching(block, ask)
         if "runs" in parts:

@@ -1,17 +1,12 @@
-"""elf's watershed and multicut, and bioimage-cpp's flood. Runs in its own environment.
+"""elf's watershed and multicut, and bioimage-cpp's flood. Runs in its own environment."""
 
-Each line of input is a JSON request that names arrays in files; each is answered with seconds.
-"""
-
-import json
 import os
-import sys
-import time
 
 import bioimage_cpp
 import elf.segmentation as elf
 import numpy as np
 from scipy import ndimage as ndi
+from serving import serve
 
 THREADS = os.cpu_count()
 
@@ -40,13 +35,10 @@ def segment(image, *, binning, diameter, z_step, blur, gamma, even, threshold, b
     return cells.repeat(binning, -1).repeat(binning, -2)[..., : image.shape[-2], : image.shape[-1]]
 
 
-for line in sys.stdin:
-    request = json.loads(line)
-    arrays, output = list(map(np.load, request.pop("arrays"))), request.pop("output")
-    start = time.perf_counter()
-    labels = (
-        segment(*arrays, **request) if request else bioimage_cpp.segmentation.watershed(*arrays)
-    )
-    seconds = time.perf_counter() - start
-    np.save(output, labels)
-    print(seconds, flush=True)
+def work(*arrays, **settings):
+    if settings:
+        return segment(*arrays, **settings)
+    return bioimage_cpp.segmentation.watershed(*arrays)
+
+
+serve(work)

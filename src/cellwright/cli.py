@@ -27,7 +27,10 @@ def _annotation(text: str) -> object:
 
 
 Start = Annotated[
-    str, typer.Argument(metavar="METHOD|RECIPE", help="stain, membrane, flim, or a recipe file.")
+    str,
+    typer.Argument(
+        metavar="METHOD|RECIPE", help="stain, membrane, flim, fish, coloc, or a recipe file."
+    ),
 ]
 Strokes = Annotated[list[Path] | None, _annotation("A label image of strokes.")]
 Points = Annotated[list[Path] | None, _annotation("A table of clicks: [z,] y, x, class.")]
@@ -65,7 +68,9 @@ def demo(method: Annotated[str, typer.Argument(help="The method to show.")] = "s
 
             results = run_demo(method)
             typer.echo(f"{obstacle}, so the sample was analysed without a window.")
-            typer.echo(results.recipe.method.describe(results.objects))
+            typer.echo(
+                results.recipe.method.describe({"objects": results.objects, **results.tables})
+            )
             typer.echo(f"Report: {Path(str(results.report)).resolve()}")
         else:
             from cellwright.widgets.demo import show_demo
@@ -97,6 +102,8 @@ def fit(
         settings, inputs = _settings(changes), gather(images, marks)
         recipe = fit_inputs(start, inputs, settings, output, overwrite, Context())
         count = len(recipe.examples or ())
+        if learnt := recipe.method.progress_of(recipe.model, recipe.settings):
+            typer.echo(learnt)
         typer.echo(f"Taught on {count} image{'s' * (count != 1)}. Recipe: {output}")
 
 
@@ -170,7 +177,6 @@ def sweep(
             typer.echo(f"Failed: {reason}", err=True)
         typer.echo(f"Report: {output / 'report.html'}")
     raise typer.Exit(1 if reasons else 0)
-    raise typer.Exit(1 if "reason" in table else 0)
 
 
 @contextmanager

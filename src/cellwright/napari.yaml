@@ -12,6 +12,15 @@ contributions:
     - id: napari-cellwright.flim
       title: Regions by lifetime
       python_name: cellwright.widgets.flim:FlimWidget
+    - id: napari-cellwright.fish
+      title: Spots in nuclei
+      python_name: cellwright.widgets.fish:FishWidget
+    - id: napari-cellwright.genes
+      title: Open the FISH sample
+      python_name: cellwright.widgets.samples:genes
+    - id: napari-cellwright.section
+      title: Open the FISH section sample
+      python_name: cellwright.widgets.samples:section
     - id: napari-cellwright.read_flim
       title: Open a FLIM file
       python_name: cellwright.widgets.reader:get_reader
@@ -37,6 +46,8 @@ contributions:
       display_name: Cells from membranes
     - command: napari-cellwright.flim
       display_name: Regions by lifetime
+    - command: napari-cellwright.fish
+      display_name: Spots in nuclei
   readers:
     - command: napari-cellwright.read_flim
       filename_patterns: ["*.ptu", "*.sdt", "*.ref", "*.r64", "*.asc", "*.json", "*.lif"]
@@ -56,12 +67,20 @@ contributions:
     - command: napari-cellwright.fret
       key: fret
       display_name: FLIM of cells with three lifetimes (simulated)
+    - command: napari-cellwright.genes
+      key: genes
+      display_name: Two genes in cultured cells (simulated)
+    - command: napari-cellwright.section
+      key: section
+      display_name: Two genes in a thin section, 3D (simulated)
   menus:
     napari/layers/segment:
       - command: napari-cellwright.stain
       - command: napari-cellwright.membrane
       - command: napari-cellwright.flim
+      - command: napari-cellwright.fish
     napari/layers/measure:
       - command: napari-cellwright.stain
       - command: napari-cellwright.membrane
       - command: napari-cellwright.flim
+      - command: napari-cellwright.fish

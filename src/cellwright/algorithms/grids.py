@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from cellwright.algorithms.filters import gaussian
-from cellwright.algorithms.kernel import kernel
+from cellwright.algorithms.kernel import Scalar, kernel
 from cellwright.algorithms.threads import spans, spread
 from cellwright.arrays import Array, FloatArray, IntArray
 
@@ -48,18 +48,35 @@ def resize_nearest(labels: Array, shape: Sequence[int], /) -> Array:
     return labels
 
 
-def normalise(image: FloatArray, /) -> FloatArray:
-    """Map an image's black to 0, and its bright parts to about 1, whatever share they cover."""
+def levels(image: FloatArray, /) -> tuple[Scalar, Scalar]:
+    """Return an image's black, and the level of its bright parts, whatever share they cover."""
     sample = image.ravel()[:: image.size // 100_000 | 1]
     black = np.quantile(sample, 0.005)
     # Weighted by the squared excess over the median, empty space and hot pixels both count little.
     ordered = np.sort(sample)[: len(sample) - len(sample) // 5000]
     energy = np.cumsum((ordered - np.median(ordered)).clip(0) ** 2, dtype=float)
     white = ordered[np.searchsorted(energy, 0.7 * energy[-1])] if energy[-1] else sample.max()
+    return black, white
+
+
+def normalise(image: FloatArray, ends: tuple[Scalar, Scalar] | None = None, /) -> FloatArray:
+    """Map black to 0 and white to 1. Unless given, they are the image's own `levels`."""
+    black, white = ends or levels(image)
     if white - black <= 1e-5 * abs(white):  # Only the rounding of a blank image.
         return np.zeros_like(image)
     scaled: FloatArray = ((image - black) / np.float32(white - black)).clip(0)
     return scaled
+
+
+def contrast_and_level(image: FloatArray, width: float, /) -> FloatArray:
+    """Describe a normalised image to a network, in two channels.
+
+    The root evens out photon noise. Over its local spread, dim and bright things look alike.
+    """
+    root = np.sqrt(image.clip(0, 4))
+    detail = root - local_mean(root, width)
+    scatter = local_mean(np.abs(detail), width)
+    return _interleave(root.ravel(), detail.ravel(), scatter.ravel()).reshape(*image.shape, 2)
 
 
 def local_mean(image: FloatArray, sigma: float, /) -> FloatArray:
@@ -98,3 +115,11 @@ def _blend(
                 for x in range(new.shape[2]):
                     new[b, i, x] += weight * np.float32(old[b, start + tap, x])
         block, index = (block, index + 1) if index + 1 < new.shape[1] else (block + 1, 0)
+
+
+@kernel
+def _interleave(root: FloatArray, detail: FloatArray, scatter: FloatArray) -> FloatArray:
+    both = np.empty(2 * len(root), np.float32)
+    for i in range(len(root)):
+        both[2 * i], both[2 * i + 1] = detail[i] / (scatter[i] + 0.01), 3 * root[i] - 1.5
+    return both

@@ -86,6 +86,17 @@ def rank_labels(labels: IntArray, known: IntArray, /) -> IntArray:
     return relabel(labels, places)
 
 
+def renumber(labels: IntArray, /) -> IntArray:
+    """Return another tool's objects, numbered from 1 in their own order."""
+    return np.searchsorted(labels_in(labels), labels).astype(np.int32)
+
+
+def labels_in(labels: IntArray, /) -> IntArray:
+    """Return 0 and the labels that occur, in order."""
+    flat = labels.ravel()
+    return np.union1d(flat[:-1][flat[:-1] != flat[1:]], [0, flat[-1]]).astype(np.int64)
+
+
 def relabel(labels: IntArray, new: IntArray, /, *, most: int = 0, threads: int = 1) -> IntArray:
     """Return ``new[labels]``, in 16 bits if those hold its values and `most`."""
     table: Array = new.astype(np.uint16 if new.max(initial=most) < 1 << 16 else np.int32)

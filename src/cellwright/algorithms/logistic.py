@@ -18,6 +18,7 @@ def fit_logistic(
     mean: FloatArray,
     precision: FloatArray,
     slips: float = 0.0,
+    counts: FloatArray | float = 1.0,
 ) -> FloatArray:
     """Return the most probable weights under a Gaussian prior, by damped Newton steps.
 
@@ -33,17 +34,20 @@ def fit_logistic(
     slips : float
         The share of labels that are wrong. A label that the rest, with the prior, speak clearly
         against is then taken for one of those, and counts for little.
+    counts : (N,) array
+        How much each example counts.
     """
     signs, weights = 2.0 * positive - 1, np.asarray(mean, float)
 
     def loss(w: FloatArray) -> float:
         likelihood = slips + (1 - 2 * slips) * sigmoid(signs * (features @ w))
-        return float((w - mean) @ precision @ (w - mean) / 2 - np.log(likelihood + 1e-300).sum())
+        surprise = -(counts * np.log(likelihood + 1e-300)).sum()
+        return float((w - mean) @ precision @ (w - mean) / 2 + surprise)
 
     current = loss(weights)
     for _ in range(50):
         fit = sigmoid(signs * (features @ weights))
-        credit = (1 - 2 * slips) * fit / (slips + (1 - 2 * slips) * fit) if slips else 1
+        credit = counts * ((1 - 2 * slips) * fit / (slips + (1 - 2 * slips) * fit) if slips else 1)
         slope = precision @ (weights - mean) - features.T @ (credit * signs * (1 - fit))
         step = np.linalg.solve(
             features.T * (credit * fit * (1 - fit)) @ features + precision, slope

@@ -12,6 +12,7 @@ from cellwright.algorithms.dyes import Dyes
 from cellwright.algorithms.filters import gaussian
 from cellwright.algorithms.kernel import kernel
 from cellwright.algorithms.labels import keep, shapes_of
+from cellwright.algorithms.peaks import local_maxima
 from cellwright.algorithms.tessellation import tessellate
 from cellwright.arrays import FloatArray, IntArray
 
@@ -53,32 +54,16 @@ def find(
     """
     predicted = network.evaluate(weights, features(density, dyes), threads=threads)
     centre, cover = ((1 + np.tanh(predicted[..., channel] / 2)) / 2 for channel in (0, 1))
-    peaks, certainty = _peaks(gaussian(centre, 1.0), _LEAST_PEAK, 2)
+    relief, peaks = gaussian(centre, 1.0), np.zeros(centre.shape, np.int32)
+    tops = tuple(local_maxima(relief, _LEAST_PEAK, radius=2).T)
+    certainty = relief[tops]
+    peaks[tops] = np.arange(1, len(certainty) + 1)
     cores = _follow(predicted, cover, tessellate(peaks, reach=0.25 * GRID_DIAMETER))
     # Pixels that point nowhere in particular, as at a seam, join the nearest that do.
     labels = tessellate(cores, reach=0.3 * GRID_DIAMETER)
     areas = shapes_of(labels * (cover > 0.5)).areas
     large = np.pad(areas, (0, len(certainty) - len(areas))) >= _LEAST_AREA
     return keep(labels, large), cover, certainty[large]
-
-
-@kernel
-def _peaks(relief: FloatArray, least: float, radius: int) -> tuple[IntArray, FloatArray]:
-    """Label the pixels that are highest within `radius`; of equal ones, the first."""
-    height, width = relief.shape
-    peaks, tops = np.zeros((height, width), np.int32), np.empty(relief.size, np.float32)
-    count = 0
-    for row in range(height):
-        for column in range(width):
-            highest = relief[row, column] > least
-            for y in range(max(row - radius, 0), min(row + radius + 1, height) if highest else 0):
-                for x in range(max(column - radius, 0), min(column + radius + 1, width)):
-                    highest &= relief[y, x] <= relief[row, column] and not peaks[y, x]
-            if highest:
-                tops[count] = relief[row, column]
-                count += 1
-                peaks[row, column] = count
-    return peaks, tops[:count].copy()
 
 
 @kernel

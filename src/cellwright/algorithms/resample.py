@@ -1,9 +1,12 @@
 """Moving images and labels between the camera's grid and a working grid."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from PIL import Image
 
-from cellwright.algorithms.kernel import kernel
+from cellwright.algorithms.kernel import Scalar, inline, kernel
+from cellwright.algorithms.threads import as_volume, spread
 from cellwright.arrays import ByteArray, FloatArray, IntArray
 
 
@@ -14,38 +17,60 @@ def resize_rgb(rgb: ByteArray, shape: tuple[int, int], /) -> ByteArray:
     return np.asarray(Image.fromarray(rgb).resize(shape[::-1], method))
 
 
-def resize_labels(labels: IntArray, cover: FloatArray, shape: tuple[int, int], /) -> IntArray:
+def resize_labels(
+    labels: IntArray, cover: FloatArray, shape: Sequence[int], /, *, threads: int = 1
+) -> IntArray:
     """Resize labels so that their outlines are smooth, not stepped.
 
     Parameters
     ----------
-    labels : (Y, X) array
+    labels : ([Z,] Y, X) array
         The object that each pixel would belong to.
-    cover : (Y, X) array
+    cover : ([Z,] Y, X) array
         How much of each pixel that object covers, from 0 to 1. Outlines follow the level 1/2.
     """
-    covered = np.where(labels > 0, cover.clip(0), 0).astype(np.float32)
-    return _resize_labels(np.ascontiguousarray(labels, np.int32), covered, *shape)
+    volume, covered = as_volume(labels, np.int32), np.where(labels > 0, cover.clip(0), 0)
+    covered, result = as_volume(covered, np.float32), as_volume(np.zeros(shape, np.int32))
+    lower, upper, rise = _neighbours(len(volume), len(result))
+
+    def fill(z: int) -> None:
+        below, above = covered[lower[z]] * (1 - rise[z]), covered[upper[z]] * rise[z]
+        plane = np.where(below >= above, volume[lower[z]], volume[upper[z]])
+        _resize_labels(plane, below + above, result[z])
+
+    spread(fill, range(len(result)), threads)
+    return result.reshape(shape)
 
 
 @kernel
-def _resize_labels(labels: IntArray, cover: FloatArray, height: int, width: int) -> IntArray:
-    result = np.zeros((height, width), np.int32)
-    above, below, down = _neighbours(labels.shape[0], height)
-    lefts, rights, across = _neighbours(labels.shape[1], width)
+def _resize_labels(labels: IntArray, cover: FloatArray, result: IntArray) -> None:
+    above, below, down = _neighbours(labels.shape[0], result.shape[0])
+    lefts, rights, across = _neighbours(labels.shape[1], result.shape[1])
     line = np.empty(labels.shape[1], np.float32)
-    for y in range(height):
-        upper, lower = above[y], below[y]
+    for y in range(result.shape[0]):
+        upper, lower = labels[above[y]], labels[below[y]]
         for x in range(len(line)):
-            line[x] = cover[upper, x] * (1 - down[y]) + cover[lower, x] * down[y]
-        for x in range(width):
-            left, right = line[lefts[x]] * (1 - across[x]), line[rights[x]] * across[x]
-            if left + right >= 0.5:
-                # Of the four old pixels around the new one, the heaviest lends its label.
-                column = lefts[x] if left > right else rights[x]
-                high = cover[upper, column] * (1 - down[y]) > cover[lower, column] * down[y]
-                result[y, x] = labels[upper if high else lower, column]
-    return result
+            line[x] = cover[above[y], x] * (1 - down[y]) + cover[below[y], x] * down[y]
+        for x in range(result.shape[1]):
+            a, b = np.uint64(lefts[x]), np.uint64(rights[x])
+            if line[a] * (1 - across[x]) + line[b] * across[x] >= 0.5:
+                corners = upper[a], upper[b], lower[a], lower[b]
+                result[y, x] = label = max(corners)
+                for corner in corners:
+                    if corner and corner != label:
+                        place = above[y] + down[y], lefts[x] + across[x]
+                        result[y, x] = _heavier(labels, place, result[y, x], corner)
+
+
+@inline
+def _heavier(labels: IntArray, place: tuple[float, float], first: Scalar, second: Scalar) -> Scalar:
+    """Return that of two labels which has more of the old pixels around a place."""
+    (row, column), lead = place, 0.0
+    for y in range(max(int(row) - 1, 0), min(int(row) + 3, labels.shape[0])):
+        for x in range(max(int(column) - 1, 0), min(int(column) + 3, labels.shape[1])):
+            weight = max(4 - (y - row) ** 2 - (x - column) ** 2, 0) ** 2
+            lead += weight * (int(labels[y, x] == first) - int(labels[y, x] == second))
+    return first if lead >= 0 else second
 
 
 @kernel

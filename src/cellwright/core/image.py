@@ -2,6 +2,7 @@
 
 import hashlib
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -100,6 +101,25 @@ class Image:
     def channel_count(self) -> int:
         """The number of channels."""
         return self.data.shape[0]
+
+    @property
+    def column_names(self) -> list[str]:
+        """A name for each channel that is fit for a column's heading."""
+        names = [re.sub(r"\W+", "_", name).strip("_") for name in self.channel_names]
+        usable = all(names) and len(set(names)) == self.channel_count
+        return names if usable else [f"channel_{index}" for index in range(self.channel_count)]
+
+    def finite_channel(self, index: int) -> Array:
+        """Return one channel, in which pixels that are not numbers count as empty."""
+        pixels: Array = self.pixels[index]
+        if pixels.dtype.kind == "f" and not (finite := np.isfinite(pixels)).all():
+            return np.where(finite, pixels, pixels[finite].min() if finite.any() else 0)
+        return pixels
+
+    def steps(self, z_ratio: float) -> tuple[float, ...]:
+        """Return the step along each axis in pixels of x. `z_ratio` stands in for a calibration."""
+        steps = self.spacing if self.pixel_size else (z_ratio, 1, 1)[-len(self.shape) :]
+        return tuple(step / steps[-1] for step in steps)
 
     @property
     def spacing(self) -> tuple[float, ...]:

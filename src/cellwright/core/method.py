@@ -11,7 +11,7 @@ from cellwright.arrays import Array, IntArray
 from cellwright.core.annotations import Annotations, Click
 from cellwright.core.context import Context
 from cellwright.core.image import Image
-from cellwright.core.result import Result, Summary, counted
+from cellwright.core.result import Result, Summary, Tables, counted
 from cellwright.core.settings import Settings
 
 if TYPE_CHECKING:
@@ -45,7 +45,8 @@ class Mark:
     """A kind of stroke or click: its name, its colour, and when to use it.
 
     The widget asks for each `essential` one in turn. One without a title gets no button. A click
-    that is `paired` has a partner.
+    that is `paired` has a partner. One that is `derived` stands for something else that the user
+    did, such as deleting a result's point, and is kept out of the layer of their clicks.
     """
 
     title: str
@@ -53,6 +54,7 @@ class Mark:
     advice: str
     essential: bool = False
     paired: bool = False
+    derived: bool = False
 
 
 @dataclass(frozen=True)
@@ -60,12 +62,14 @@ class Layer:
     """A label image that a method writes. Without a colour, each object is shown in its own.
 
     One that is `continuous` holds a quantity, with NaN for none, and is shown with a colour bar.
+    One that is `by_class` is drawn as outlines in the colours of the objects' classes.
     """
 
     title: str
     colour: str | None
     outlined: bool = True
     continuous: bool = False
+    by_class: bool = False
 
 
 SettingsT = TypeVar("SettingsT", bound=Settings)
@@ -87,6 +91,8 @@ class Method(ABC, Generic[SettingsT, ModelT, SurveyT]):
     """The numbers of spatial axes that it takes."""
     fluorescent: ClassVar[bool] = False
     """Whether it takes any number of channels, and not a picture in colour."""
+    joins_layers: ClassVar[bool] = False
+    """Whether layers that napari blends into one picture are taken for its channels."""
     previews: ClassVar[bool] = True
     """Whether Live may show a part of a large image. Labels that must last cannot come from one."""
     finds_classes: ClassVar[bool] = False
@@ -94,8 +100,12 @@ class Method(ABC, Generic[SettingsT, ModelT, SurveyT]):
 
     Such a method deals with regions itself, since a class has no one place.
     """
+    learns_unmarked: ClassVar[bool] = False
+    """Whether images without marks set its cut-offs, which a recipe then keeps."""
     untaught: ClassVar[str] = "Nothing was taught, so this is the first guess. Check its overlays."
     """What to say of a run without a recipe."""
+    advice: ClassVar[str] = ""
+    """What to do first in the widget, where no stroke is essential."""
     strokes: ClassVar[Mapping[int, Mark]] = {}
     """The values of a strokes image. Where none are listed, any value is allowed."""
     clicks: ClassVar[Mapping[str, Mark]] = {}
@@ -103,6 +113,8 @@ class Method(ABC, Generic[SettingsT, ModelT, SurveyT]):
     """The kinds of annotation among `annotations.LABEL_IMAGES` that it takes."""
     tables: ClassVar[tuple[str, ...]] = ()
     """The names of the tables that it writes besides that of its objects."""
+    plotted: ClassVar[str] = "objects"
+    """The table that `plot` draws."""
     layers: ClassVar[Mapping[str, Layer]]
     """From the bottom up, by the name of their folder in the output."""
     charts: ClassVar[Mapping[str, str]] = {}
@@ -157,11 +169,32 @@ class Method(ABC, Generic[SettingsT, ModelT, SurveyT]):
     def plot(self, axes: "Axes", objects: pd.DataFrame, cutoffs: Mapping[str, float]) -> None:
         """Draw the distribution of the objects that count, along the axis of the cut-offs."""
 
-    def describe(self, objects: pd.DataFrame) -> str:
-        """Say in one line what a table adds up to, and how many of its objects do not count."""
+    def describe(self, tables: Tables, /) -> str:
+        """Say in one line what a result adds up to, and how many of its objects do not count."""
+        objects = tables["objects"]
         counting = counted(objects)
         line, excluded = self.headline(self.summarise(counting)), len(objects) - len(counting)
         return f"{line}; {excluded:,} excluded" if excluded else line
+
+    def greyed(self, objects: pd.DataFrame) -> "pd.Series[bool]":
+        """Say which objects are drawn in grey, and not in the colour of their class."""
+        return objects["excluded"] != ""
+
+    def conclude(self, result: Result) -> Result:
+        """Add what depends on which objects count, once regions have had their say."""
+        return result
+
+    def pool(self, tables: Tables, /) -> Summary:
+        """Add up the tables of several images, for the report."""
+        return self.summarise(counted(tables["objects"]))
+
+    def progress_of(self, model: ModelT, settings: SettingsT) -> str:  # noqa: ARG002
+        """Say in one line how well a model has learnt, if that is known."""
+        return ""
+
+    def mark(self, kind: str) -> Mark | None:
+        """Return what a click of some class is, or None if the method knows no such class."""
+        return self.clicks.get(kind)
 
     def chart(self, title: str, result: Result, axes: "Axes") -> None:
         """Draw one of `charts`."""

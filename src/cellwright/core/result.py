@@ -9,6 +9,8 @@ import pandas as pd
 from cellwright.arrays import Array
 
 Summary = dict[str, float]
+Tables = Mapping[str, pd.DataFrame]
+"""``objects`` and a method's further tables, by name."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +46,11 @@ class Result:
     tables: Mapping[str, pd.DataFrame] = field(default_factory=dict)
     remark: str = ""
     details: Any = None
+
+    @property
+    def all_tables(self) -> Tables:
+        """The objects and the further tables."""
+        return {"objects": self.objects, **self.tables}
 
 
 def counted(objects: pd.DataFrame) -> pd.DataFrame:

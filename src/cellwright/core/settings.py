@@ -3,7 +3,7 @@
 import difflib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Annotated, Any, Self, get_args
+from typing import Annotated, Any, Generic, Self, TypeVar, get_args
 
 from pydantic import (
     BaseModel,
@@ -18,6 +18,8 @@ from cellwright.core.axes import LETTERS
 from cellwright.core.image import Image, Reading
 from cellwright.core.units import Duration, Frequency, Length, PixelSize
 from cellwright.errors import UsageError
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -91,6 +93,43 @@ FrequencySetting = Annotated[Frequency, _text(Frequency.parse), PlainSerializer(
 ChannelsSetting = Annotated[tuple[str, ...], PlainValidator(_channels), PlainSerializer(",".join)]
 ChannelSetting = Annotated[str, _text(str.strip)]
 ImageSetting = Annotated[Image, PlainValidator(_image), PlainSerializer(lambda image: image.name)]
+ZRatioSetting = Annotated[
+    float,
+    Field(
+        ge=0.05,
+        le=100,
+        title="Plane distance (px)",
+        description="The distance between planes in XY pixels, for a stack without a pixel size.",
+    ),
+    Role(taught=True),
+]
+
+
+@dataclass(frozen=True)
+class ByChannel(Generic[T]):
+    """Values for channels, typed as ``FITC: 8; Cy3: 12``. One without a channel is for all."""
+
+    pairs: tuple[tuple[str, T], ...]
+
+    @classmethod
+    def setting(cls, parse: Callable[[str], T]) -> PlainValidator:
+        """Return the validator of such a setting."""
+
+        def read(given: object) -> ByChannel[T]:
+            if isinstance(given, Mapping):
+                given = ";".join(f"{channel}:{value}" for channel, value in given.items())
+            parts = (part.rpartition(":") for part in str(given).split(";") if part.strip())
+            return cls(tuple((channel.strip(), parse(text.strip())) for channel, _, text in parts))
+
+        return PlainValidator(read)
+
+    def of(self, channel: int, index_of: Callable[[str], int]) -> T | None:
+        """Return a channel's value."""
+        values = {index_of(name) if name else None: value for name, value in self.pairs}
+        return values.get(channel, values.get(None))
+
+    def __str__(self) -> str:
+        return "; ".join(f"{name}: {value}".removeprefix(": ") for name, value in self.pairs)
 
 
 class Settings(BaseModel):

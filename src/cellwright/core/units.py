@@ -120,6 +120,39 @@ class Length:
         return f"{self.value:.12g}{self.unit}"
 
 
+@dataclass(frozen=True)
+class Shift:
+    """A displacement along (y, x) or (z, y, x), in micrometres or in pixels and planes."""
+
+    steps: tuple[float, ...]
+    unit: Literal["um", "px"]
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        """Read ``0.2,0,-0.05um`` for z, y and x, or ``1,0.5px`` for y and x."""
+        numbers, unit = _split(text, "0.2,0,-0.05um")
+        factor = 1 if unit.lower() in _PIXELS else _micrometres(unit)
+        steps = tuple(float(f"{_number(n) * factor:.12g}") for n in numbers.split(","))
+        if len(steps) not in {2, 3} or not all(map(math.isfinite, steps)):
+            raise ValueError(f'"{text}" needs a number each for y,x or for z,y,x')
+        return cls(steps, "px" if unit.lower() in _PIXELS else "um")
+
+    def in_pixels(self, pixel_size: PixelSize | None, ndim: int) -> tuple[float, ...]:
+        """Return the shift along each of an image's axes."""
+        steps = (0.0, *self.steps)[-ndim:]
+        if self.unit == "px":
+            return steps
+        if pixel_size is None:
+            raise InputError(
+                f"The image has no pixel size, so a shift of {self} cannot be applied. "
+                "Set pixel_size (such as 0.25um), or give the shift in px."
+            )
+        return tuple(a / b for a, b in zip(steps, pixel_size.steps[-ndim:], strict=True))
+
+    def __str__(self) -> str:
+        return ",".join(f"{step:.12g}" for step in self.steps) + self.unit
+
+
 def _scaled(text: str, factors: Mapping[str, float], example: str) -> float:
     """Read a number of some unit; a unit alone is one of it."""
     number, unit = _split(f"1{text}" if text.strip().isalpha() else text, example)

@@ -48,7 +48,7 @@ class Record:
     def headline(self, method: AnyMethod) -> str:
         """Say its result in one line."""
         remarks = self.tables["images"].get("remark", pd.Series()).dropna().unique()
-        return ". ".join([method.describe(self.tables["objects"]), *remarks])
+        return ". ".join([method.describe(self.tables), *remarks])
 
     def to_json(self) -> dict[str, Any]:
         """Return the record as plain lists and text."""

@@ -5,7 +5,7 @@ from importlib import import_module
 from cellwright.core.method import AnyMethod
 from cellwright.errors import UsageError
 
-NAMES = ("stain", "membrane", "flim")
+NAMES = ("stain", "membrane", "flim", "fish")
 
 
 def method_named(name: str) -> AnyMethod:

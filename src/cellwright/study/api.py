@@ -119,11 +119,12 @@ def fit_inputs(
             "Use the recipe that was saved while teaching."
         )
     examples = _examples(one_for_each_image(inputs, settings.reading()), settings)
-    if (method.strokes or method.clicks) and not any(
+    if not method.learns_unmarked and not any(
         method.teaching_part(each.annotations) for each in inputs
     ):
         raise UntaughtError(
-            "Nothing is marked on these images, so there is nothing to learn. Give --strokes, "
+            "Nothing is marked on these images, so there is nothing to learn. Give "
+            f"--{'strokes' if 'strokes' in method.label_images else 'points'}, "
             f'or see the first guess with "cellwright run {method.name}".'
         )
     if earlier:

@@ -37,7 +37,7 @@ def overlay(method: AnyMethod, image: Image, result: Result, *, side: int = 800)
             picture[_outline(shrink(result.layers[name]))] = ImageColor.getrgb(layer.colour)
     colours = {name: ImageColor.getrgb(c) for name, c in method.class_colours.items()}
     palette = np.array([(0, 0, 0), *(colours[name] for name in method.classes(result.objects))])
-    palette[1:][result.objects["excluded"] != ""] = ImageColor.getrgb(EXCLUDED_COLOUR)
+    palette[1:][method.greyed(result.objects)] = ImageColor.getrgb(EXCLUDED_COLOUR)
     labels = shrink(result.layers["labels"])
     edge = _outline(labels)
     rows = np.where(

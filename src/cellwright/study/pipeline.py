@@ -6,7 +6,8 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from cellwright.core.annotations import Annotations, Region
+from cellwright.algorithms.filters import gaussian
+from cellwright.core.annotations import Annotations, Click, Region
 from cellwright.core.context import Context, ignore
 from cellwright.core.image import Image, Window, describe
 from cellwright.core.method import AnyMethod, Example, Model
@@ -24,6 +25,7 @@ def teach(
     earlier: Model | None = None,
 ) -> Recipe:
     """Fit a method to calibrated, annotated images; with none, make its first guess."""
+    examples = [with_depth(method, example) for example in examples]
     for example in examples:
         check(method, example)
     # A fit may run the method on its examples, whose layers are not those of the image on show.
@@ -47,6 +49,7 @@ def adjust(recipe: Recipe, settings: Settings, context: Context) -> Recipe:
 
 def analyse(recipe: Recipe, example: Example, context: Context) -> Result:
     """Survey a calibrated image, run the method on it, and summarise."""
+    example = with_depth(recipe.method, example)
     check(recipe.method, example)
     survey = recipe.method.survey(example.image, recipe.model, recipe.settings, context)
     return _run(recipe, example, survey, context)
@@ -70,6 +73,23 @@ def preview(
     )
     # A layer alone would not say which part it covers.
     return _run(recipe, block, survey, replace(context, on_layer=ignore)), window
+
+
+def with_depth(method: AnyMethod, example: Example) -> Example:
+    """Put clicks that were made on a projection into the brightest plane of the stack there."""
+    image, clicks = example.image, example.annotations.clicks
+    if not method.joins_layers or len(image.shape) == 2 or all(c.position[2:] for c in clicks):
+        return example
+
+    def lifted(click: Click) -> Click:
+        if click.position[2:] or not click.lies_in(image.shape[1:]):
+            return click
+        rows, columns = (slice(max(at - 3, 0), at + 4) for at in click.pixel)
+        column = image.pixels[:, :, rows, columns]
+        light = gaussian(np.nan_to_num(column).mean(axis=(0, 2, 3)), 1.5)
+        return replace(click, position=(float(light.argmax()), *click.position))
+
+    return Example(image, replace(example.annotations, clicks=tuple(map(lifted, clicks))))
 
 
 def check(method: AnyMethod, example: Example) -> None:
@@ -98,12 +118,12 @@ def check(method: AnyMethod, example: Example) -> None:
         )
     for click in marked.clicks:
         place = ", ".join(f"{coordinate:g}" for coordinate in click.position)
-        if click.kind not in method.clicks:
+        if (mark := method.mark(click.kind)) is None:
             raise InputError(
                 f'The point at ({place}) has the class "{click.kind}". '
                 f"Give each point one of the classes {', '.join(filter(None, method.clicks))}."
             )
-        if method.clicks[click.kind].paired != (click.partner is not None):
+        if mark.paired != (click.partner is not None):
             raise InputError(
                 f'The point at ({place}) has the class "{click.kind}", which takes '
                 f"{'no' if click.partner else 'a'} second point, in the columns y2 and x2."
@@ -128,7 +148,8 @@ def _run(recipe: Recipe, block: Example, survey: object, context: Context) -> Re
         for name, inside in members.items()
     ]
     summary = method.summarise(counted(objects))
-    return replace(result, objects=objects, summary=summary, regions=pd.DataFrame(rows))
+    result = replace(result, objects=objects, summary=summary, regions=pd.DataFrame(rows))
+    return method.conclude(result)
 
 
 def _assign_regions(

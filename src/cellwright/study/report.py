@@ -1,6 +1,7 @@
 """The report: one HTML file that opens offline."""
 
 import io
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
@@ -9,7 +10,7 @@ from typing import Any
 import jinja2
 import pandas as pd
 
-from cellwright.core.method import EXCLUDED_COLOUR
+from cellwright.core.method import EXCLUDED_COLOUR, AnyMethod
 from cellwright.core.recipe import Recipe
 from cellwright.core.result import counted
 from cellwright.io.files import write_text
@@ -22,14 +23,15 @@ _MOST_OVERLAYS = 200
 def write_report(path: Path, recipe: Recipe, records: Sequence[Record]) -> None:
     """Write the summary, the distribution, the overlays, the failures and the settings."""
     method, done = recipe.method, [record for record in records if not record.reason]
-    objects = joined(done, "objects") if done else None
+    tables = {name: joined(done, name) for name in ("objects", *method.tables)}
     filled = (layer for layer in method.layers.values() if layer.colour and not layer.outlined)
     page = render(
         "report",
         recipe,
-        headline=None if objects is None else method.describe(objects),
-        plot=None if objects is None else as_svg(partial(_plot, recipe, counted(objects))),
+        headline=method.describe(tables) if done else None,
+        plot=as_svg(partial(_plot, recipe, counted(tables[method.plotted]))) if done else None,
         tables={
+            "Groups": _groups(method, done),
             "Images": joined(done, "images").drop(columns=["status", "reason"], errors="ignore"),
             "Regions": joined(done, "regions"),
         },
@@ -75,9 +77,24 @@ def as_svg(draw: Callable[[Any], None]) -> str:
     return svg.getvalue()[svg.getvalue().index("<svg") :]
 
 
+def _groups(method: AnyMethod, records: Sequence[Record]) -> pd.DataFrame:
+    """Pool the images of each subfolder, if there are several."""
+    groups = defaultdict(list)
+    for record in records:
+        groups[record.image.rpartition("/")[0]].append(record)
+    names = ("objects", *method.tables)
+    rows = [
+        {"group": group, "images": len(own), **method.pool({n: joined(own, n) for n in names})}
+        for group, own in groups.items()
+    ]
+    return pd.DataFrame(rows if len(rows) > 1 else [])
+
+
 def _cell(value: Any) -> object:
     if pd.isna(value):
         return ""
+    if isinstance(value, float) and 0 < abs(value) < 0.01:
+        return f"{value:.2g}"
     return f"{value:,.{1 if abs(value) >= 10 else 2}f}" if isinstance(value, float) else value
 
 

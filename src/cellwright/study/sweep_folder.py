@@ -74,7 +74,7 @@ def sweep_input(
                 folder / step.row["labels"], [step.result.layers["labels"]], image.pixel_size
             )
             picture = overlay(recipe.method, image, step.result, side=400)
-            pictures.append((step.index, picture, recipe.method.describe(step.result.objects)))
+            pictures.append((step.index, picture, recipe.method.describe(step.result.all_tables)))
     if all("reason" in row for row in rows):
         raise InputError(rows[0]["reason"])
     table = tabulate(rows)

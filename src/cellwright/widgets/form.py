@@ -1,13 +1,22 @@
 """A control for each setting, made from the method's settings model."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, get_origin
 
 from qtpy.QtCore import QObject, QSignalBlocker, Signal
-from qtpy.QtWidgets import QComboBox, QFormLayout, QHBoxLayout, QLabel, QLineEdit, QWidget
+from qtpy.QtWidgets import (
+    QComboBox,
+    QFormLayout,
+    QHBoxLayout,
+    QLabel,
+    QLineEdit,
+    QMenu,
+    QPushButton,
+    QWidget,
+)
 
 from cellwright.core.image import Image
-from cellwright.core.settings import Settings
+from cellwright.core.settings import ByChannel, Settings
 from cellwright.core.units import Length
 
 Options = Sequence[tuple[str, Any]]
@@ -54,14 +63,15 @@ class _Text(QLineEdit):
 
     edited = Signal()
 
-    def __init__(self, *, one_number: bool) -> None:
+    def __init__(self, *, one_number: bool, sizes: bool) -> None:
         super().__init__()
-        self._one_number = one_number
+        self._one_number, self._sizes = one_number, sizes
         self.editingFinished.connect(self.edited)
 
     def value(self) -> str:
         text: str = self.text()
-        return text.replace(",", ".") if self._one_number or text.count(",") == 1 else text
+        one_length = text.count(",") == 1 and self._sizes
+        return text.replace(",", ".") if self._one_number or one_length else text
 
     def set_value(self, value: object) -> None:
         self.setText(
@@ -99,16 +109,54 @@ class _Channels(QWidget):
         self.edited.emit()
 
 
-class _Channel(Choice):
-    """A picker of one channel. One that a recipe names stays chosen, even if the image lacks it."""
+class _SomeChannels(QPushButton):
+    """A list of channels to tick."""
+
+    edited = Signal()
 
     def __init__(self, unset: str) -> None:
         super().__init__()
         self._unset = unset
         self._names: Sequence[str] = ()
+        self._chosen: tuple[str, ...] | None = None
+        self.setMenu(QMenu(self))
+        self.menu().triggered.connect(self._adopt)
+
+    def offer(self, names: Sequence[str]) -> None:
+        if names != self._names:
+            self._names = names
+            self.menu().clear()
+            for name in names:
+                self.menu().addAction(name.replace("&", "&&")).setCheckable(True)
+            self.set_value(self._chosen)
+
+    def value(self) -> Any:
+        return self._chosen
+
+    def set_value(self, value: Any) -> None:
+        self._chosen, titles = value, {str(n): name for n, name in enumerate(self._names)}
+        chosen = [titles.get(each, each) for each in value or ()]
+        for name, action in zip(self._names, self.menu().actions(), strict=True):
+            action.setChecked(name in chosen)
+        self.setText(", ".join(chosen).replace("&", "&&")[:40] or self._unset)
+
+    def _adopt(self, _action: Any) -> None:
+        ticked = (str(n) for n, action in enumerate(self.menu().actions()) if action.isChecked())
+        self.set_value(tuple(ticked) or None)
+        self.edited.emit()
+
+
+class _Channel(Choice):
+    """A picker of one channel. One that a recipe names stays chosen, even if the image lacks it."""
+
+    def __init__(self, unset: str, choices: Mapping[str, str]) -> None:
+        super().__init__()
+        self._unset, self._choices = unset, [(title, value) for value, title in choices.items()]
+        self._names: Sequence[str] = ()
 
     def offer_names(self, names: Sequence[str], chosen: str | None) -> None:
         self._names, options = names, [(name, str(index)) for index, name in enumerate(names)]
+        options += self._choices
         own = [] if chosen is None or chosen in dict(options).values() else [(chosen, chosen)]
         self.offer([(self._unset, None), *options, *own])
         super().set_value(chosen)
@@ -198,19 +246,23 @@ class SettingsForm(QObject):
     def offer_channels(self, names: Sequence[str]) -> None:
         """Update the channel pickers; with no channels to choose from, hide them."""
         for name, control in self.controls.items():
-            if isinstance(control, _Channels):
+            if isinstance(control, _Channels | _SomeChannels):
                 self.sections[self._model.role(name).section].setRowVisible(control, bool(names))
                 if names:
                     control.offer(names)
             elif isinstance(control, _Channel):
                 control.offer_names(names, control.value())
-                shown = bool(names or control.value())
+                shown = bool(names or control.value() or self._model.role(name).choices)
                 self.sections[self._model.role(name).section].setRowVisible(control, shown)
 
     def _control(self, name: str) -> Any:
         role, kind = self._model.role(name), self._model.value_type(name)
         if role.slots:
-            return _Channel(role.unset) if kind is str else _Channels(role.slots)
+            if kind is str:
+                return _Channel(role.unset, role.choices)
+            return _Channels(role.slots) if role.slots[1:] else _SomeChannels(role.unset)
         if role.choices or kind is Image:
             return Choice([(title, value) for value, title in role.choices.items()])
-        return _Text(one_number=kind in {float, int, Length})
+        return _Text(
+            one_number=kind in {float, int, Length}, sizes=get_origin(kind) is not ByChannel
+        )

@@ -143,12 +143,10 @@ class Lesson:
         return pipeline.adjust(replace(loaded, examples=tuple(examples)), settings, context)
 
     def recipe_to_save(self, page: Page | None, context: Context) -> Recipe:
-        """Return all that was taught. Classes that are an image's own become the recipe's."""
-        if (
-            self.method.finds_classes
-            and page
-            and not (self.loaded and not self.loaded.is_first_guess)
-        ):
+        """Return all that was taught. Cut-offs that are an image's own become the recipe's."""
+        taught = self.loaded and not self.loaded.is_first_guess
+        marked = self.pages and not self.method.finds_classes
+        if self.method.learns_unmarked and page and not taught and not marked:
             example = page.example(self.settings, context)
             return pipeline.teach(self.method, [example], self.settings, context)
         return self.teach(context)

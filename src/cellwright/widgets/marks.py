@@ -58,7 +58,7 @@ class MarkLayers:
         elif role == "clicks":
             layer.selected_data = set()
             layer.feature_defaults = {"class": kind}
-            layer.current_face_color = self._method.clicks[kind].colour
+            layer.current_face_color = self._mark(kind).colour
         elif role == "regions":
             layer.selected_data = set()
             if "excluded" not in layer.features:
@@ -101,7 +101,7 @@ class MarkLayers:
         return tuple(click for click in clicks if click.lies_in(subject.shape))
 
     def set_answers(self, subject: Subject, answers: Sequence[Click]) -> None:
-        """Replace the clicks that have partners."""
+        """Replace the clicks that have partners or are derived."""
         layer, filled = self._layer(subject, "answers"), self._points(subject, answers)
         layer.data, layer.features = filled["data"], filled["features"]
         layer.selected_data = set()
@@ -136,7 +136,7 @@ class MarkLayers:
         own = self.read(subject)
         # Where each value is an object of its own, two sets of strokes cannot be laid together.
         merged = own.joined(saved) if self._method.strokes else saved.over(own)
-        before, after = _by_layer(own), _by_layer(merged)
+        before, after = self._by_layer(own), self._by_layer(merged)
         for role, value in after.items():
             old, unchanged = self._roles.find(subject.key, role), before.get(role, ())
             if not (
@@ -214,15 +214,19 @@ class MarkLayers:
         if any(click.partner for click in clicks):
             reach = [click.other_end().position for click in clicks] - places
             features |= dict(zip(_REACH[-ndim:], reach.T, strict=True))
-        colours = [self._method.clicks[click.kind].colour for click in clicks]
+        colours = [self._mark(click.kind).colour for click in clicks]
         return {"data": places, "features": features, "face_color": colours or "white"}
 
+    def _mark(self, kind: str) -> Mark:
+        return self._method.mark(kind) or Mark("", "white", "")
 
-def _by_layer(annotations: Annotations) -> dict[str, Any]:
-    """Return what is marked by the role of its layer. Answers stay apart from the user's points."""
-    answers = tuple(click for click in annotations.clicks if click.partner)
-    points = replace(annotations, clicks=tuple(c for c in annotations.clicks if not c.partner))
-    return points.given() | ({"answers": answers} if answers else {})
+    def _by_layer(self, annotations: Annotations) -> dict[str, Any]:
+        """Return what is marked by the role of its layer. Answers stay apart from own points."""
+        answers = tuple(c for c in annotations.clicks if c.partner or self._mark(c.kind).derived)
+        points = replace(
+            annotations, clicks=tuple(c for c in annotations.clicks if c not in answers)
+        )
+        return points.given() | ({"answers": answers} if answers else {})
 
 
 def _clicks(subject: Subject, layer: Any) -> list[Click]:

@@ -21,6 +21,7 @@ class Pickers:
     def __init__(self, viewer: Any, method: AnyMethod, panel: Panel, workspace: Workspace) -> None:
         self._viewer, self._panel, self._workspace = viewer, panel, workspace
         self._model, self._fluorescent = method.settings_type, method.fluorescent
+        self._joins_layers = method.joins_layers
         panel.other_channels.ticked.connect(self._use_as_channel)
         self._subject: Subject | None = None
         for role, choice in panel.own_layers.items():
@@ -33,6 +34,8 @@ class Pickers:
         picker.offer(options)
         self._panel.form.offer_images(options)
         specimens = [i for i in images if not any(w in i.name.lower() for w in _NOT_A_SPECIMEN)]
+        if self._joins_layers:  # The others are channels of the first.
+            specimens = [i for i in specimens if i.blending != "additive"] or specimens[:1]
         if opened := [layer for layer in reversed(specimens) if layer not in known]:
             picker.set_value(max(opened, key=lambda layer: layer.rgb))
 

@@ -65,33 +65,32 @@ class Chart(QWidget):
         self.canvas.figure.subplots_adjust(0.62 / width, 0.48 / height, 0.97, 1 - 0.22 / height)
 
 
-class Plot(Chart):
-    """Sends `moved` with a setting's name and value when its line is let go."""
+class Draggable(Chart):
+    """Axes with upright lines. Sends `moved` with a line's name and value when it is let go."""
 
     moved = Signal(str, float)
 
-    def __init__(self, method: AnyMethod) -> None:
+    def __init__(self) -> None:
         super().__init__()
-        self._method = method
         self._lines: dict[str, Any] = {}
         self._held: str | None = None
         self.canvas.mpl_connect("button_press_event", self._take)
         self.canvas.mpl_connect("motion_notify_event", self._drag)
         self.canvas.mpl_connect("button_release_event", self._drop)
 
-    def draw(self, objects: pd.DataFrame | None, cutoffs: Mapping[str, float]) -> None:
-        """Plot the objects that count, or nothing."""
+    def paint(self, painter: Callable[[Any], None] | None) -> None:
+        """Let a function draw on the emptied axes, and add their lines."""
         self._lines, self._held = {}, None
-        self.setToolTip("Drag a line to move its cut-off." if cutoffs else "")
-        self.paint(None if objects is None else partial(self._plot, objects, cutoffs))
+        super().paint(painter)
 
-    def _plot(self, objects: pd.DataFrame, cutoffs: Mapping[str, float], axes: Any) -> None:
-        self._method.plot(axes, objects, cutoffs)
-        for name, value in cutoffs.items():
-            line = axes.axvline(value, color=self._ink, linewidth=1, linestyle="--")
-            title = str(self._method.settings_type.model_fields[name].title).split()[0]
-            axes.annotate(title, (0.5, 1.02), xycoords=line, ha="center", color=self._ink)
-            self._lines[name] = line
+    def add_line(self, name: str, value: float, title: str, colour: str | None = None) -> None:
+        """Draw a line that can be dragged."""
+        colour = colour or self._ink
+        line = self._lines[name] = self.axes.axvline(value, color=colour, linewidth=1, ls="--")
+        self.axes.annotate(title, (0.5, 1.02), xycoords=line, ha="center", color=colour)
+
+    def _allowed(self, _name: str, value: float) -> float:
+        return value
 
     def _take(self, event: Any) -> None:
         gaps = {
@@ -102,12 +101,7 @@ class Plot(Chart):
 
     def _drag(self, event: Any) -> None:
         if self._held and event.xdata is not None:
-            # A line stops at its neighbours, so that the cut-offs keep their order.
-            least, most = self._method.settings_type.limits(self._held) or (-np.inf, np.inf)
-            places = [least, *(line.get_xdata()[0] for line in self._lines.values()), most]
-            index = list(self._lines).index(self._held)
-            value = np.clip(round(event.xdata, 3), places[index], places[index + 2])
-            self._lines[self._held].set_xdata([value, value])
+            self._lines[self._held].set_xdata([self._allowed(self._held, event.xdata)] * 2)
             self.canvas.draw_idle()
 
     def _drop(self, event: Any) -> None:
@@ -115,3 +109,29 @@ class Plot(Chart):
         if name := self._held:
             self._held = None
             self.moved.emit(name, float(self._lines[name].get_xdata()[0]))
+
+
+class Plot(Draggable):
+    """The method's plot. Its lines are the cut-offs, by the names of their settings."""
+
+    def __init__(self, method: AnyMethod) -> None:
+        super().__init__()
+        self._method = method
+
+    def draw(self, objects: pd.DataFrame | None, cutoffs: Mapping[str, float]) -> None:
+        """Plot the objects that count, or nothing."""
+        self.setToolTip("Drag a line to move its cut-off." if cutoffs else "")
+        self.paint(None if objects is None else partial(self._plot, objects, cutoffs))
+
+    def _plot(self, objects: pd.DataFrame, cutoffs: Mapping[str, float], axes: Any) -> None:
+        self._method.plot(axes, objects, cutoffs)
+        for name, value in cutoffs.items():
+            title = str(self._method.settings_type.model_fields[name].title)
+            self.add_line(name, value, title.split(maxsplit=1)[0])
+
+    def _allowed(self, name: str, value: float) -> float:
+        """Stop a line at its neighbours, so that the cut-offs keep their order."""
+        least, most = self._method.settings_type.limits(name) or (-np.inf, np.inf)
+        places = [least, *(line.get_xdata()[0] for line in self._lines.values()), most]
+        index = list(self._lines).index(name)
+        return float(np.clip(round(value, 3), places[index], places[index + 2]))

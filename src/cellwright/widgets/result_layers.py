@@ -68,8 +68,8 @@ class ResultLayers:
         if layer is None:
             if style.colour is None:
                 layer = Labels(labels.astype(kind), opacity=0.35)
-                if self._method.finds_classes:  # Outlines leave the quantity beneath in view.
-                    layer.contour, layer.opacity = 1, 1
+                if style.by_class:
+                    layer.contour, layer.opacity = max(labels.shape[-2:]) // 700 + 1, 1
             else:
                 colours = CyclicLabelColormap(colors=[style.colour] * 2)
                 opacity = 0.8 if style.outlined else 0.45
@@ -158,5 +158,5 @@ class ResultLayers:
             self._roles.find(subject.key, RESULT + n)
             for n in self._order[: self._order.index(name)]
         )
-        below = [subject.layer, *(each for each in lower if each is not None)][-1]
+        below = [subject.layers[-1], *(each for each in lower if each is not None)][-1]
         self._roles.add(layer, subject.key, RESULT + name, above=below)

@@ -32,7 +32,8 @@ class ResultPanel(QWidget):
         self.summary, self._scale = message_label(), message_label()
         self.summary.setStyleSheet("font-weight: bold")
         self.plot, self.table, self.regions = Plot(method), Table(), Table()
-        own = [("label", _OWN)] * (not method.layers["labels"].colour and not method.finds_classes)
+        style = method.layers["labels"]
+        own = [("label", _OWN)] * (not style.colour and not style.by_class)
         self._colourings = [*own, ("class", None)]
         self.colour_by = Choice(self._colourings)
         self.colour_by.setCurrentIndex(0)
@@ -70,13 +71,13 @@ class ResultPanel(QWidget):
             return
         result = outcome.result
         self._objects = objects = outcome.objects
-        line = self._method.describe(objects)
+        line = self._method.describe(result.all_tables)
         if outcome.window:
             line = f"Preview of a part: {line}"
         elif outcome.recipe.is_first_guess and not self._method.finds_classes:
             line = f"First guess: {line}"
         self.summary.setText(line)
-        self.plot.draw(counted(objects), outcome.recipe.cutoffs())
+        self.plot.draw(counted(result.all_tables[self._method.plotted]), outcome.recipe.cutoffs())
         self.table.fill(objects)
         self.regions.fill(result.regions)
         self.tabs.setTabVisible(2, not result.regions.empty)
@@ -104,7 +105,7 @@ class ResultPanel(QWidget):
         elif column is None:
             named = {name: to_rgba(colour) for name, colour in self._method.class_colours.items()}
             colours = np.array([named[name] for name in self._method.classes(objects)])
-            colours[objects["excluded"] != ""] = to_rgba(EXCLUDED_COLOUR)
+            colours[self._method.greyed(objects)] = to_rgba(EXCLUDED_COLOUR)
         else:
             colours = self._colours_of(objects[column])
         self.recoloured.emit(colours)

@@ -2,7 +2,10 @@
 
 from typing import Any
 
+import numpy as np
+
 from cellwright import samples
+from cellwright.core.image import Image
 from cellwright.methods import method_named
 from cellwright.widgets.marks import stroke_colours
 from cellwright.widgets.subject import SAMPLE_SETTINGS, as_layer
@@ -35,6 +38,16 @@ def fret() -> list[LayerData]:
     return layers_of(samples.fret(), "flim")
 
 
+def genes() -> list[LayerData]:
+    """Return cultured cells with two DNA probes."""
+    return layers_of(samples.genes(), "fish")
+
+
+def section() -> list[LayerData]:
+    """Return a stack through a thin section with two DNA probes."""
+    return layers_of(samples.section(), "fish")
+
+
 def layers_of(sample: samples.Sample, method: str) -> list[LayerData]:
     """Return a sample's image, its hidden ground truth, and its strokes."""
     image, colours = sample.image(), stroke_colours(method_named(method))
@@ -47,4 +60,19 @@ def layers_of(sample: samples.Sample, method: str) -> list[LayerData]:
     ]
     strokes = {"name": f"{image.name} strokes", "colormap": colours, "opacity": 0.9}
     painted = [] if sample.strokes is None else [(sample.strokes, strokes | place, "labels")]
-    return [(data, properties, "image"), *truths, *painted]
+    pictures = [(data, properties, "image")]
+    if method_named(method).joins_layers:
+        pictures = [_channel(image, index) for index in range(image.channel_count)]
+        pictures[0][1]["metadata"][SAMPLE_SETTINGS] = dict(sample.settings)
+    return [*pictures, *truths, *painted]
+
+
+def _channel(image: Image, index: int) -> LayerData:
+    data, properties = as_layer(Image(image.pixels[index][None], "", image.pixel_size))
+    look = {
+        "name": image.channel_names[index],
+        "colormap": ("gray", "magenta", "cyan", "yellow")[index],
+        "blending": "additive" if index else "translucent_no_depth",
+        "contrast_limits": np.quantile(data, (0.5, 0.9999) if index else (0, 1)).tolist(),
+    }
+    return data, properties | look, "image"

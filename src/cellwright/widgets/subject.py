@@ -12,6 +12,7 @@ from napari.layers import Image as ImageLayer
 from cellwright.arrays import Array, FloatArray
 from cellwright.core.axes import time_points
 from cellwright.core.image import Image, Reading, Window
+from cellwright.core.method import AnyMethod
 from cellwright.core.units import PixelSize, micrometres_in
 from cellwright.io.flim import is_flim_file
 from cellwright.io.images import (
@@ -85,11 +86,9 @@ class Source:
 class Subject:
     """One image of a layer. Axes that the method does not take are fixed by their sliders."""
 
-    def __init__(
-        self, viewer: Any, layer: Any, axes: str | None, dimensions: int, *, fluorescent: bool
-    ) -> None:
+    def __init__(self, viewer: Any, layer: Any, axes: str | None, method: AnyMethod) -> None:
         self.layer = layer
-        self._axes = name_axes(layer, axes, dimensions, fluorescent=fluorescent)
+        self._axes = name_axes(layer, axes, max(method.dimensions), fluorescent=method.fluorescent)
         self._space = [index for index, axis in enumerate(self._axes) if axis in "ZYX"]
         sliders, shape = layer.world_to_data(viewer.dims.point), finest(layer).shape
         self._fixed = {
@@ -110,6 +109,8 @@ class Subject:
         }
         self.alike = [each for each in fitting.values() if each != layer]
         self.layers = [fitting[n] for n in layer.metadata.get(OTHER_CHANNELS, ()) if n in fitting]
+        if not self.layers and method.joins_layers:
+            self.layers = _blended([*fitting.values()], layer)
         self.layers = self.layers or [layer]
         self.name = layer.name + "".join(f" [{index}]" for index in self._fixed.values())
 
@@ -237,6 +238,17 @@ class Subject:
         shear = np.eye(layer.ndim)
         shear[np.triu_indices(layer.ndim, 1) if layer.shear.ndim == 1 else ...] = layer.shear
         return layer.rotate[part], shear[part], layer.scale[self._space]
+
+
+def _blended(layers: list[Any], chosen: Any) -> list[Any]:
+    """Return the layers that make one picture with the chosen one, as napari splits channels."""
+    pictures: list[list[Any]] = []
+    for layer in layers:
+        if pictures and layer.blending == "additive":
+            pictures[-1].append(layer)
+        else:
+            pictures.append([layer])
+    return next((picture for picture in pictures if chosen in picture), [])
 
 
 def as_layer(image: Image, *, in_colour: bool = False) -> tuple[Array, dict[str, Any]]:

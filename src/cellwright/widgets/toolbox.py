@@ -31,6 +31,7 @@ class Toolbox(QWidget):
     def __init__(self, method: AnyMethod, own_tools: Mapping[str, Mark]) -> None:
         super().__init__()
         self._strokes, self._correctable = method.strokes, not method.finds_classes
+        self._advice = method.advice
         self.buttons: dict[str, Any] = {}
         self.advice = message_label()
         self.layer: Any = None  # The layer whose tool is armed.
@@ -66,6 +67,8 @@ class Toolbox(QWidget):
             return  # The armed tool's advice is still the next thing to do.
         if missing and not loaded:
             self.advice.setText(f"Next: press {missing[0].title}. {missing[0].advice}")
+        elif self._advice:
+            self.advice.setText(self._advice)
         elif not self._correctable:
             self.advice.setText(
                 "Nothing needs marking. Save recipe keeps these classes for other images."

@@ -42,13 +42,7 @@ class Workspace:
 
     def subject(self, layer: Any, axes: str | None) -> Subject:
         """Return the image that a layer now shows; the same object while it is the same image."""
-        new = Subject(
-            self._viewer,
-            layer,
-            axes,
-            max(self._method.dimensions),
-            fluorescent=self._method.fluorescent,
-        )
+        new = Subject(self._viewer, layer, axes, self._method)
         if new.key not in self._subjects or not new.same_as(self._subjects[new.key]):
             self._subjects[new.key] = new
         self._subjects[new.key].alike = new.alike

@@ -12,7 +12,7 @@ from cellwright.core.annotations import Annotations
 from cellwright.core.context import Context
 from cellwright.core.image import Image
 from cellwright.core.method import Example, Layer, Method
-from cellwright.core.result import Result, Summary
+from cellwright.core.result import Result, Summary, Tables
 from cellwright.errors import InputError
 from cellwright.methods.flim import likelihood, published, views
 from cellwright.methods.flim.cells import find_cells
@@ -42,13 +42,13 @@ class Flim(Method[FlimSettings, FlimModel, Field]):
     dimensions = (2,)
     fluorescent = True
     previews = False
-    finds_classes = True
+    finds_classes = learns_unmarked = True
     untaught = "Each image has classes of its own. For the same ones in all, fit a recipe on them."
     label_images = ("labels",)
     layers: ClassVar = {
         "lifetimes": Layer("lifetime (ns)", None, outlined=False, continuous=True),
         "cells": Layer("cells", "#8a8a8a"),
-        "labels": Layer("classes", None),
+        "labels": Layer("classes", None, by_class=True),
     }
     tables = ("cells",)
     charts: ClassVar = {
@@ -150,9 +150,13 @@ class Flim(Method[FlimSettings, FlimModel, Field]):
             return "No classes"
         return f"{count} class{'es' * (count != 1)}, {summary['mean_lifetime_ns']:.2f} ns overall"
 
-    def describe(self, objects: pd.DataFrame) -> str:
+    def describe(self, tables: Tables, /) -> str:
         """Also list the lifetimes of one image's classes, and say which kind they are."""
-        line, kinds = super().describe(objects), " and ".join(objects["lifetime_kind"].unique())
+        objects = tables["objects"]
+        line, kinds = (
+            super().describe(tables),
+            " and ".join(objects["lifetime_kind"].unique()),
+        )
         if 1 < len(objects) <= 5 and objects["label"].is_unique:
             lifetimes = ", ".join(f"{each:.2f}" for each in objects["lifetime_ns"])
             line = f"{len(objects)} classes: {lifetimes} ns"

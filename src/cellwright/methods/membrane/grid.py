@@ -52,10 +52,8 @@ class Grid:
 
 
 def wall_channel(image: Image, *, channel: int, walls: Appearance) -> Array:
-    """Return one channel with its walls bright. Pixels that are not numbers count as empty."""
-    pixels: Array = image.pixels[channel]
-    if pixels.dtype.kind == "f" and not (finite := np.isfinite(pixels)).all():
-        pixels = np.where(finite, pixels, pixels[finite].min() if finite.any() else 0)
+    """Return one channel with its walls bright."""
+    pixels = image.finite_channel(channel)
     return -pixels.astype(np.float32) if walls == "dark" else pixels
 
 

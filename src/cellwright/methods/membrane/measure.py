@@ -1,6 +1,5 @@
 """The shape, the neighbours and the intensities of each cell."""
 
-import re
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -148,17 +147,10 @@ def _intensities(
         widths = [2 * max(round(_RIM * diameter / step) - 1, 0) + 1 for step in spacing]
         cores = cells * ~ndi.maximum_filter(seams(cells), widths)
         core_sizes = moments_of(cores, count=count).sizes
-    for index, (name, pixels) in enumerate(zip(_channel_names(image), image.pixels, strict=True)):
+    for index, (name, pixels) in enumerate(zip(image.column_names, image.pixels, strict=True)):
         if index != channel:
             columns[f"mean_{name}"] = mean(totals(cells, pixels, count=count)[1:], moments.sizes)
             columns[f"inner_mean_{name}"] = mean(totals(cores, pixels, count=count)[1:], core_sizes)
         sums = on_wall(pixels.take(faces.inner), pixels.take(faces.outer))
         columns[f"wall_mean_{name}"] = mean(sums, wall_area)
     return columns
-
-
-def _channel_names(image: Image) -> list[str]:
-    """Name the channels for columns: as the file does if that tells them apart, else by index."""
-    names = [re.sub(r"\W+", "_", name).strip("_") for name in image.channel_names]
-    usable = all(names) and len(set(names)) == image.channel_count
-    return names if usable else [f"channel_{index}" for index in range(image.channel_count)]

@@ -4,7 +4,14 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from cellwright.core.settings import ChannelSetting, LengthSetting, Role, Settings, Span
+from cellwright.core.settings import (
+    ChannelSetting,
+    LengthSetting,
+    Role,
+    Settings,
+    Span,
+    ZRatioSetting,
+)
 
 Appearance = Literal["bright", "dark", "map"]
 ClassifierName = Literal["linear", "quadratic", "polynomial", "rbf", "gentleboost"]
@@ -111,17 +118,7 @@ class MembraneSettings(Settings):
         ),
         Role(taught=True),
     ] = 28
-    z_ratio: Annotated[
-        float,
-        Field(
-            ge=0.05,
-            le=100,
-            title="Plane distance (px)",
-            description="The distance between planes in XY pixels, for a stack without a pixel "
-            "size.",
-        ),
-        Role(taught=True),
-    ] = 1.0
+    z_ratio: ZRatioSetting = 1.0
 
     @property
     def published(self) -> bool:

@@ -58,8 +58,7 @@ def _spacing(image: Image, settings: MembraneSettings) -> tuple[float, ...]:
             f"{image.name} has {describe(image.shape)} pixels, too few to hold a cell. "
             "If its axes are in another order, set axes."
         )
-    steps = image.spacing if image.pixel_size else (settings.z_ratio, 1, 1)[-len(image.shape) :]
-    return tuple(step / steps[-1] for step in steps)
+    return image.steps(settings.z_ratio)
 
 
 def _given_diameter(

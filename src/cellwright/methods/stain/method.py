@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from cellwright.algorithms.graph_cut import GraphCut
-from cellwright.algorithms.labels import shapes_of
+from cellwright.algorithms.labels import renumber, shapes_of
 from cellwright.algorithms.palette import Palette, palette_of
 from cellwright.algorithms.surroundings import NEIGHBOURHOOD
 from cellwright.algorithms.tessellation import tessellate
@@ -256,7 +256,7 @@ def _nuclei(
     step, light, marked = context.step, survey.light, block.annotations
     size = {"diameter": survey.diameter, "aspect": survey.aspect}
     if marked.labels is not None:
-        nuclei = step(finders.adopt_nuclei, marked.labels)
+        nuclei = step(renumber, marked.labels)
     elif settings.published:
         sigma = settings.sigma.in_pixels(block.image.pixel_size) if settings.sigma else None
         sigma = min(sigma or 0.28 * survey.diameter, max(block.image.shape))

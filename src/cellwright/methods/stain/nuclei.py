@@ -70,8 +70,3 @@ def check_against_stain(nuclei: IntArray, mask: ByteArray, *, most: float) -> In
     """Drop the nuclei of which over the share `most` is stained: they are stain, or dirt."""
     sums = objects.sums_over(nuclei, mask, np.array([[1, 0], [1, 1]]), count=int(nuclei.max()))
     return objects.keep(nuclei, sums[:, 1] <= most * sums[:, 0])
-
-
-def adopt_nuclei(labels: IntArray) -> IntArray:
-    """Return another tool's nuclei, numbered from 1 in their own order."""
-    return np.searchsorted(np.union1d(labels, 0), labels).astype(np.int32)

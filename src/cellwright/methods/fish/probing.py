@@ -1,0 +1,73 @@
+"""One spot channel of one image, from its peaks to its rows of the table."""
+
+from dataclasses import dataclass
+from typing import TypeVar
+
+import numpy as np
+import pandas as pd
+
+from cellwright.algorithms.spots import automatic_threshold
+from cellwright.arrays import FloatArray
+from cellwright.core.settings import ByChannel
+from cellwright.methods.fish import marks, measure, survey
+from cellwright.methods.fish.model import Layout, Probe
+from cellwright.methods.fish.positions import Envelopes
+from cellwright.methods.fish.settings import Count
+from cellwright.methods.fish.stages import Stages
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, eq=False)
+class Probed:
+    """A channel's spots, what was in force for it, and the strengths of all its peaks."""
+
+    channel: int
+    name: str
+    table: pd.DataFrame
+    strengths: FloatArray
+    width: float
+    threshold: float
+    offset: tuple[float, ...]
+    expected: Count | None
+
+
+def probe_channel(
+    stages: Stages,
+    channel: int,
+    taught: Probe | None,
+    layout: Layout | None,
+    envelopes: Envelopes,
+) -> Probed:
+    """Apply the user's threshold, else the recipe's, else that which the image calls for."""
+    image, settings, context = stages.block.image, stages.settings, stages.context
+    index_of, width = stages.surveyed.channels.index, taught.width if taught else None
+    if width and layout and layout.pixel and image.pixel_size:
+        width = float(np.clip(width * layout.pixel / image.pixel_size.steps[-1], 1, 20))
+    found = stages.candidates(channel, width)
+
+    def value_in(setting: ByChannel[T] | None) -> T | None:
+        return setting.of(channel, index_of) if setting else None
+
+    own, shift = value_in(settings.channel_thresholds), value_in(settings.offsets)
+    expected = value_in(settings.expected_spots)
+    usual = taught.threshold if taught else automatic_threshold(found.peaks.strengths)
+    threshold, ndim = own or settings.spot_threshold or usual, len(image.shape)
+    offset = shift.in_pixels(image.pixel_size, ndim) if shift else (0.0,) * ndim
+    edits = tuple(
+        (edit[0], click.position)
+        for click in stages.block.annotations.clicks
+        if (edit := marks.read_spot_edit(click.kind))
+        and stages.surveyed.channels.own_index(edit[1]) == channel
+    )
+    table = context.step(
+        measure.measure_spots,
+        *(found, survey.channel(image, channel, context), envelopes, context),
+        edits=edits,
+        threshold=threshold,
+        offset=offset,
+        diameter=stages.diameter,
+        ruler=stages.surveyed.ruler,
+    )
+    name, strengths = image.column_names[channel], found.peaks.strengths
+    return Probed(channel, name, table, strengths, found.width, threshold, offset, expected)
