@@ -34,6 +34,9 @@ bench: system .venv/installed-bench $(PEERS:%=.peers/%/installed)
 	$(BIN)/python benchmarks/fish_accuracy.py
 	$(BIN)/python benchmarks/fish_positions.py
 	$(SCREEN) $(BIN)/python benchmarks/fish_speed.py
+	$(SCREEN) $(BIN)/python benchmarks/coloc_speed.py
+	$(BIN)/python benchmarks/coloc_ablation.py
+	$(BIN)/python benchmarks/coloc_accuracy.py
 
 system:
 	@sh scripts/system_packages.sh xvfb xauth g++

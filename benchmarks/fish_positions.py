@@ -22,7 +22,12 @@ def uniform_cases():
     for (form, plan), diameter in itertools.product(
         {"round": ROUND, "lobed": LOBED}.items(), (24, 80)
     ):
-        yield f"2D, {form}, {diameter} px", (12 * diameter,) * 2, replace(plan, diameter=diameter), {}
+        yield (
+            f"2D, {form}, {diameter} px",
+            (12 * diameter,) * 2,
+            replace(plan, diameter=diameter),
+            {},
+        )
     for (form, plan), diameter in itertools.product(
         {"round": ROUND, "lobed": LOBED}.items(), (24, 48)
     ):
@@ -39,15 +44,15 @@ def uniform_cases():
 
 def ranks_of(shape, plan, *, flat=False, **settings):
     """Return the `edt_p` of at least 2,500 uniform spots that were found in selected nuclei."""
-    ranks, probes = [], dict.fromkeys("ABC", 1.0)
-    for seed in itertools.count():
-        image = samples.genes(seed, shape, plan, probes=probes).image()
+    ranks, probes = [], dict.fromkeys("ABCD", 1.0)
+    seeds = itertools.count()
+    while len(ranks) < 2500:
+        image = samples.genes(next(seeds), shape, plan, probes=probes, copies=3).image()
         if flat:
             image = replace(image, data=image.pixels.max(axis=1))
         spots = cellwright.run("fish", image, **settings).tables["spots"]
         ranks += spots["edt_p"][spots["excluded"] == ""].dropna().tolist()
-        if len(ranks) >= 2500:
-            return np.array(ranks)
+    return np.array(ranks)
 
 
 def false_alarms():
@@ -87,8 +92,16 @@ def selection_experiment():
             true, automatic = spots["edt_p"][spots["iou"] > 0.8], spots["edt_p"][spots["selected"]]
             truth = pd.concat(each.spots for each in specimens[3:]).query("channel == @channel")
             test = stats.ks_2samp(true, automatic)
-            means = {"placed": truth["edt_p"].mean(), "true": true.mean(), "automatic": automatic.mean()}
-            shares = {"% kept": 100 * spots["selected"].mean(), "KS": test.statistic, "p": test.pvalue}
+            means = {
+                "placed": truth["edt_p"].mean(),
+                "true": true.mean(),
+                "automatic": automatic.mean(),
+            }
+            shares = {
+                "% kept": 100 * spots["selected"].mean(),
+                "KS": test.statistic,
+                "p": test.pvalue,
+            }
             rows.append({"": f"{algorithm}, {channel}", **means, **shares})
     print_table("Mean edt_p: as placed, and under true and automatic selection", rows)
 

@@ -54,7 +54,10 @@ def level_sets(name, specimen):
 
     def theirs():
         slopes = sitk.GradientMagnitudeRecursiveGaussian(sitk.GetImageFromArray(light), 1.5)
-        edges, phi = sitk.BoundedReciprocal(slopes * slopes), sitk.GetImageFromArray(start.astype("f"))
+        edges, phi = (
+            sitk.BoundedReciprocal(slopes * slopes),
+            sitk.GetImageFromArray(start.astype("f")),
+        )
         moved = sitk.GeodesicActiveContourLevelSet(phi, edges, 0.01, -1.5, 5, 5, 200)
         return sitk.GetArrayFromImage(moved) < 0
 
@@ -69,10 +72,8 @@ def default_nuclei(name, case, ask):
         surveyed = survey.survey_image(case.image, None, settings, context)
         return stages.Stages(Example(case.image, Annotations()), surveyed, settings, context).nuclei
 
-    if case.truth.ndim == 3:  # IdentifyPrimaryObjects takes no stacks, so it gets each plane.
-        planes = case.image.pixels[0]
-    else:
-        planes = [case.image.pixels[0]]
+    # IdentifyPrimaryObjects takes no stacks, so it gets each plane.
+    planes = case.image.pixels[0].reshape(-1, *case.truth.shape[-2:])
     options = {"diameter": case.diameter, **nuclei.firsts(nuclei.CELLPROFILER)}
     theirs = statistics.median(sum(ask(p, **options)[1] for p in planes) for _ in range(3))
     told = partial(ours, diameter=f"{case.diameter}px")
@@ -81,7 +82,7 @@ def default_nuclei(name, case, ask):
 
 
 def spots(name, specimen, ask):
-    """The peers are told the spots' width; blob_log gets the threshold that is best on the truth."""
+    """Tell the peers the spots' width, and give blob_log its best threshold on the truth."""
     pixels, axes = specimen.pixels[1], list("zyx"[-specimen.nuclei.ndim :])
     truth = specimen.spots.query("channel == 'FITC'")[axes].to_numpy()
     image, sigmas = Image(pixels[None], pixel_size=specimen.image().pixel_size), [1.25] * len(axes)
@@ -127,9 +128,20 @@ def clicks(specimen):
 def command(specimen):
     with TemporaryDirectory() as scratch:
         axes, path = "C" + "ZYX"[-specimen.nuclei.ndim :], f"{scratch}/a.ome.tif"
-        sizes = {f"PhysicalSize{a}": s for a, s in zip(axes[1:], specimen.image().spacing, strict=True)}
-        tifffile.imwrite(path, specimen.pixels, photometric="minisblack", metadata={"axes": axes, **sizes})
-        line = [Path(sys.executable).with_name("cellwright"), "run", "fish", path, "-o", f"{scratch}/o"]
+        sizes = {
+            f"PhysicalSize{a}": s for a, s in zip(axes[1:], specimen.image().spacing, strict=True)
+        }
+        tifffile.imwrite(
+            path, specimen.pixels, photometric="minisblack", metadata={"axes": axes, **sizes}
+        )
+        line = [
+            Path(sys.executable).with_name("cellwright"),
+            "run",
+            "fish",
+            path,
+            "-o",
+            f"{scratch}/o",
+        ]
         return seconds(partial(subprocess.run, line, check=True, capture_output=True), 1)
 
 
@@ -139,7 +151,10 @@ def main():
     both, rows = {"1024²": plane, "24 x 384²": stack}, []
     rows += [level_sets(name, specimen) for name, specimen in both.items()]
     with peer("cellprofiler") as ask:
-        cases = {n: nuclei.Case(Image(s.pixels[:1], "", s.image().pixel_size), s.nuclei) for n, s in both.items()}
+        cases = {
+            n: nuclei.Case(Image(s.pixels[:1], "", s.image().pixel_size), s.nuclei)
+            for n, s in both.items()
+        }
         real = nuclei.real_sets()
         if real:
             cases |= {"U2OS": real["U2OS"][0], "DSB2018": real["DSB2018, held out"][9]}

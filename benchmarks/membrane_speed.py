@@ -17,8 +17,8 @@ import skfmm
 import tifffile
 from cells import real_cases, simulated
 from elf_tuning import tune
-from peers import peer
 from material import print_table, seconds
+from peers import peer
 from qtpy.QtTest import QTest
 from qtpy.QtWidgets import QApplication
 from skimage.segmentation import watershed

@@ -34,7 +34,9 @@ def identify(image, *, diameter, method, scope, correction, log, smoothing, clum
     threshold.threshold_smoothing_scale.value = smoothing * diameter
     images, objects = ImageSetList(), ObjectSet()
     images.get_image_set(0).add("DNA", Image(image / image.max()))
-    module.run(Workspace(Pipeline(), module, images.get_image_set(0), objects, MEASUREMENTS, images))
+    module.run(
+        Workspace(Pipeline(), module, images.get_image_set(0), objects, MEASUREMENTS, images)
+    )
     return objects.get_objects("Nuclei").segmented
 
 

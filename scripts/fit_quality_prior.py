@@ -1,22 +1,26 @@
 """Fit the rule that selects nuclei before any click, and from which teaching starts.
 
 It learns from the default outlines of simulated planes and stacks, and of the images of the Data
-Science Bowl (CC0) that trained the network. Needs the `train` extra and $CELLWRIGHT_DATA.
+Science Bowl (CC0) that trained the network. Needs $CELLWRIGHT_DATA.
 """
+
+from pathlib import Path
 
 import numpy as np
 from safetensors.numpy import save_file
-from train_counterstain_finder import WEIGHTS, bowl_images
+from train_counterstain_finder import bowl_images
 
 from cellwright.algorithms.grids import nearest
 from cellwright.algorithms.labels import moments_of
 from cellwright.algorithms.logistic import fit_logistic
 from cellwright.algorithms.overlap import compare
-from cellwright.methods.fish import judges, nuclei, traits
+from cellwright.methods.counterstain import nuclei
+from cellwright.methods.fish import judges, traits
 from cellwright.methods.fish.measure import at_the_side
 from cellwright.methods.fish.survey import typical_diameter
 from cellwright.samples.counterstain import Culture, grow, image_of
 
+WEIGHTS = Path(__file__).parent.parent / "src/cellwright/methods/fish/weights"
 GOOD, BAD = 0.8, 0.7  # Of the IoU. What lies between is left out, as a person would.
 
 

@@ -1,8 +1,8 @@
-"""Train a network that finds fluorescent nuclei. Needs the `train` extra.
+"""Train a network that finds fluorescent nuclei.
 
 Stacks are all simulated. Planes are simulated too, mixed with three quarters of the fluorescence
 images of the 2018 Data Science Bowl (BBBC038, CC0) in $CELLWRIGHT_DATA/nuclei/dsb2018. The rest
-are held out for the benchmark. Each network takes about 20 minutes on one core.
+are held out for the benchmark. On one core, the 2D network takes 20 minutes and the 3D one 40.
 """
 
 import argparse
@@ -21,7 +21,7 @@ from cellwright.algorithms.grids import nearest, normalise, resize, resize_neare
 from cellwright.algorithms.labels import moments_of
 from cellwright.samples.counterstain import Culture, blotches, grow, image_of
 
-WEIGHTS = Path(__file__).parent.parent / "src/cellwright/methods/fish/weights"
+WEIGHTS = Path(__file__).parent.parent / "src/cellwright/methods/counterstain/weights"
 FIELDS = {2: (144, 144), 3: (32, 64, 64)}
 NOT_NUCLEI = -1  # The label of objects far from the grid's size, which must give no centres.
 
@@ -62,7 +62,7 @@ def field(image, labels, grid, rng):
 def simulated(ndim, rng):
     grid, kind = FIELDS[ndim], rng.random()
     pixels = np.exp(rng.uniform(np.log(0.6), np.log(2))) if ndim == 2 else rng.uniform(0.8, 1.4)
-    zoom = np.exp(0.2 * np.clip(rng.normal(), -2.2, 2.2))
+    zoom = np.exp((0.2 if ndim == 2 else 0.24) * np.clip(rng.normal(), -2.2, 2.2))
     if kind < 0.1:
         zoom = rng.uniform(3.5, 9) if kind < 0.07 or ndim == 3 else rng.uniform(0.17, 0.27)
     plan = Culture.random(GRID_DIAMETERS[ndim] * pixels * zoom, rng)
@@ -139,7 +139,7 @@ def draw_batch(sources, ndim, rng):
 
 def train(sources, ndim, steps):
     rng = np.random.default_rng(0)
-    network = Network(2, 2, 4, (24, 48, 64)) if ndim == 2 else Network(3, 2, 5, (16, 24, 32), 1)
+    network = Network(2, 2, 4, (24, 48, 64)) if ndim == 2 else Network(3, 2, 5, (16, 32, 48), 1)
 
     def loss_of_a_batch():
         batch = draw_batch(sources, ndim, rng)
@@ -165,7 +165,7 @@ def main():
     parser.add_argument("ndim", type=int, choices=(2, 3))
     parser.add_argument("--effort", type=float, default=1.0, help="scales fields and steps")
     ndim, effort = vars(parser.parse_args()).values()
-    fields, steps = (round(effort * n) for n in ((6000, 22000) if ndim == 2 else (1800, 14000)))
+    fields, steps = (round(effort * n) for n in ((6000, 22000) if ndim == 2 else (2600, 26000)))
     rng = np.random.default_rng(ndim)
     sources = [[simulated(ndim, rng) for _ in range(fields)]] * 2
     if ndim == 2:

@@ -91,3 +91,12 @@ class Bricks:
 @pytest.fixture(scope="session")
 def bricks():
     return Bricks()
+
+
+@pytest.fixture(scope="session")
+def trained():
+    """A recipe of `coloc`, briefly trained on single positives in the left half of a field."""
+    specimen = samples.neurons(0, (512, 1024), {"cFos": 2, "PV": 1, "SST": 1})
+    left = np.broadcast_to(np.arange(1024) < 512, (512, 1024))
+    clicks = specimen.cells.query("x < 511.5")
+    return cellwright.fit("coloc", specimen.image(), points=clicks, regions=left, epochs=10)

@@ -21,6 +21,12 @@ contributions:
     - id: napari-cellwright.section
       title: Open the FISH section sample
       python_name: cellwright.widgets.samples:section
+    - id: napari-cellwright.coloc
+      title: Cells by marker
+      python_name: cellwright.widgets.coloc:ColocWidget
+    - id: napari-cellwright.neurons
+      title: Open the neurons sample
+      python_name: cellwright.widgets.samples:neurons
     - id: napari-cellwright.read_flim
       title: Open a FLIM file
       python_name: cellwright.widgets.reader:get_reader
@@ -48,6 +54,8 @@ contributions:
       display_name: Regions by lifetime
     - command: napari-cellwright.fish
       display_name: Spots in nuclei
+    - command: napari-cellwright.coloc
+      display_name: Cells by marker
   readers:
     - command: napari-cellwright.read_flim
       filename_patterns: ["*.ptu", "*.sdt", "*.ref", "*.r64", "*.asc", "*.json", "*.lif"]
@@ -73,14 +81,19 @@ contributions:
     - command: napari-cellwright.section
       key: section
       display_name: Two genes in a thin section, 3D (simulated)
+    - command: napari-cellwright.neurons
+      key: neurons
+      display_name: Neurons with three markers (simulated)
   menus:
     napari/layers/segment:
       - command: napari-cellwright.stain
       - command: napari-cellwright.membrane
       - command: napari-cellwright.flim
       - command: napari-cellwright.fish
+      - command: napari-cellwright.coloc
     napari/layers/measure:
       - command: napari-cellwright.stain
       - command: napari-cellwright.membrane
       - command: napari-cellwright.flim
       - command: napari-cellwright.fish
+      - command: napari-cellwright.coloc

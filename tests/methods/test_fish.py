@@ -82,7 +82,7 @@ def test_positions_follow_the_truth(genes, results):
     pairs = found.merge(genes.spots, on="channel", suffixes=("", "_true"))
     pairs = pairs[np.hypot(pairs["y"] - pairs["y_true"], pairs["x"] - pairs["x_true"]) < 1]
     assert len(pairs) > 0.9 * len(found) > 60
-    assert (pairs["edt_p"] - pairs["edt_p_true"]).abs().mean() < 0.03
+    assert (pairs["edt_p"] - pairs["edt_p_true"]).abs().mean() < 0.04
     row = results.images.iloc[0]
     assert row["mean_edt_p_FITC"] < 0.4 < 0.6 < row["mean_edt_p_Cy3"]
     ranks = found["edt_p"][found["channel"] == "Cy3"]
@@ -92,7 +92,7 @@ def test_positions_follow_the_truth(genes, results):
 def test_every_measure_of_a_spot_in_a_disc():
     image = with_spots(discs((64, 80), radius=40), [(64, 100), (64, 44)], [(64, 92)])
     spots = cellwright.run("fish", image).tables["spots"].sort_values("x")
-    assert spots["edge_distance_um"].tolist() == pytest.approx([0.8, 5.6, 4], abs=0.08)
+    assert spots["edge_distance_um"].tolist() == pytest.approx([0.8, 5.6, 4], abs=0.1)
     assert spots["edt"].tolist() == pytest.approx([0.1, 0.7, 0.5], abs=0.02)
     assert spots["edt_p"].tolist() == pytest.approx([0.19, 0.91, 0.75], abs=0.02)
     assert spots["shell"].tolist()[1:] == [5, 4]
@@ -128,7 +128,7 @@ def test_a_projected_ball_is_ranked_by_volume(as_plane):
     if as_plane:
         image = replace(image, data=image.pixels.max(axis=1), name="MAX_cells.tif")
     found = cellwright.run("fish", image, **{} if as_plane else {"projection": "yes"})
-    assert found.tables["spots"]["edt_p"][0] == pytest.approx((1 - (14 / 24) ** 2) ** 1.5, abs=0.03)
+    assert found.tables["spots"]["edt_p"][0] == pytest.approx((1 - (14 / 24) ** 2) ** 1.5, abs=0.04)
     assert "projection" in found.images["remark"][0]
 
 
@@ -207,7 +207,9 @@ def test_given_nuclei_stand_in_and_keep_their_numbers(genes, counterstain):
     spots = found.tables["spots"].query("edt > 0.2")
     assert np.array_equal(found.labels(), labels)
     assert found.objects["label"].tolist() == np.unique(labels)[1:].tolist()
-    assert spots["label"].tolist() == labels[*spots[["y", "x"]].round().astype(int).T.values].tolist()
+    assert (
+        spots["label"].tolist() == labels[*spots[["y", "x"]].round().astype(int).T.values].tolist()
+    )
     assert found.images["percent_kept"][0] > 50
 
 

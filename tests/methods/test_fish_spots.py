@@ -41,7 +41,9 @@ def test_spots_of_any_width_are_placed_within_a_pixel(sigma, algorithm):
 
 def test_spots_above_each_other_are_two():
     places = np.array([[5.3, 30, 30.4], [14.6, 30.2, 30.4]])
-    found = places_of(counts(20 + shine(places, (20, 64, 64), np.array([1.3, 1.2, 1.2]))), z_ratio=3)
+    found = places_of(
+        counts(20 + shine(places, (20, 64, 64), np.array([1.3, 1.2, 1.2]))), z_ratio=3
+    )
     assert found[found[:, 0].argsort()] == pytest.approx(places, abs=0.25)
 
 
@@ -114,5 +116,9 @@ def test_real_dna_fish(data):
         truth = pd.read_csv(str(path).replace("image.tif", "spots.csv")).to_numpy()
         ours = cellwright.run("fish", path, nuclei_channel="none").tables["spots"][["y", "x"]]
         gaps = np.linalg.norm(ours.to_numpy()[:, None] - truth, axis=2)
-        found, true, matched = found + len(ours), true + len(truth), matched + (gaps < 3).any(0).sum()
+        found, true, matched = (
+            found + len(ours),
+            true + len(truth),
+            matched + (gaps < 3).any(0).sum(),
+        )
     assert 2 * matched / (found + true) > 0.9

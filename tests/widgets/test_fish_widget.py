@@ -34,7 +34,9 @@ def spots(user, channel="FITC"):
 def test_blended_layers_are_channels_and_give_the_numbers_of_python(user, genes, opened):
     expected = cellwright.run("fish", genes.image()).objects.drop(columns="image")
     pd.testing.assert_frame_equal(opened, expected)
-    assert user.viewer.layers["DAPI Cy3 spots"].data == pytest.approx(spots(user, "Cy3")[["y", "x"]])
+    assert user.viewer.layers["DAPI Cy3 spots"].data == pytest.approx(
+        spots(user, "Cy3")[["y", "x"]]
+    )
     assert "nuclei kept" in user.widget.results.summary.text()
 
 

@@ -25,6 +25,8 @@ GRID_DIAMETERS = {2: 18.0, 3: 14.0}
 _LEAST_PEAK = 0.4
 _LEAST_WIDTH = 0.25  # In diameters.
 _FAINTEST = 0.12  # Of the usual contrast; and more, the less sure the network is.
+# The log odds that give simulated nuclei their true size. In 3D, a blur's half height lies inside.
+_LEAN = {2: 0.0, 3: 0.55}
 _FRINGE = 0.05  # Pixels with less cover get no label.
 
 
@@ -59,7 +61,10 @@ def find(weights: network.Weights, image: FloatArray, /, *, threads: int = 1) ->
     """Find the nuclei of a normalised image on the grid."""
     ndim, diameter = image.ndim, GRID_DIAMETERS[image.ndim]
     predicted = network.evaluate(weights, features(image), threads=threads)
-    central, cover = gaussian(sigmoid(predicted[..., 0]), 0.8), sigmoid(predicted[..., 1])
+    central, cover = (
+        gaussian(sigmoid(predicted[..., 0]), 0.8),
+        sigmoid(predicted[..., 1] + _LEAN[ndim]),
+    )
     ways = predicted[..., 2:] * np.float32(diameter / 2)
     peaks = local_maxima(central, _LEAST_PEAK, radius=2)
     centres = np.pad(peaks, ((0, 0), (3 - ndim, 0)))
@@ -80,8 +85,8 @@ def _are_nuclei(
     large = sizes >= np.pi / 2 / ndim * (_LEAST_WIDTH * diameter) ** ndim
     ground = local_mean(image * empty, diameter / 2) / local_mean(empty, diameter / 2)
     contrast = (totals(labels, image - ground, count=count)[1:] / sizes.clip(1)).clip(1e-6)
-    if not large.any():
-        return large
+    if not large.any() or max(image.shape) < diameter / 2:
+        return np.zeros(count, bool)
     weights = large * certainty**2 * np.sqrt(contrast)
     usual = np.quantile(contrast, 0.5, weights=weights, method="inverted_cdf")
     return np.asarray(large & (contrast * certainty**2 > _FAINTEST * usual))

@@ -14,6 +14,7 @@ from cellwright.arrays import Array, BoolArray, FloatArray
 
 _ACROSS = {2: 56, 3: 30}  # The steps of the grid across a nucleus.
 _BAND = 0.06  # How far, in diameters, the envelope may lie from the outline.
+_PIXELS = {2: 1.5, 3: 3}  # And in pixels at least, so that the band holds the blur.
 _POINTS = 8192
 
 
@@ -77,20 +78,29 @@ def depths_in(
     levels = 2 * once - gaussian(once, blur.tolist()) - 0.5  # So curved outlines do not shrink.
     if light is not None and levels.min() < 0 < levels.max():
         usable = np.ones(grid, bool) if foreign is None else resize(foreign, grid) < 0.01
-        band = max(_BAND * diameter, 1.5 * spacing[-1])
+        band = max(_BAND * diameter, _PIXELS[inside.ndim] * spacing[-1])
         near = skfmm.distance(levels, steps.tolist(), narrow=2.6 * band)
-        levels = np.ma.filled(near, np.sign(levels) * 2.6 * band).astype(np.float32)
-        levels += _shifts(levels, resize(light, grid), usable, band, steps)
+        levels = np.where(np.ma.getmaskarray(near), np.sign(levels) * 2.6 * band, near).astype(
+            np.float32
+        )
+        levels += _shifts(levels, resize(light, grid), usable, band, diameter / 2, steps)
     if not levels.min() < 0 < levels.max():
         return None
     far_out = gaussian(levels > 0, 1, truncate=2) == 0
-    field = np.ma.filled(skfmm.distance(np.ma.array(levels, mask=far_out), steps.tolist()), -2 * step)
+    field = np.ma.filled(
+        skfmm.distance(np.ma.array(levels, mask=far_out), steps.tolist()), -2 * step
+    )
     # The deepest point lies between those of the grid.
     return Depths(field.astype(np.float32), inside.shape, float(field.max() + 0.3 * step))
 
 
 def _shifts(
-    depths: FloatArray, light: FloatArray, usable: BoolArray, band: float, steps: FloatArray
+    depths: FloatArray,
+    light: FloatArray,
+    usable: BoolArray,
+    band: float,
+    radius: float,
+    steps: FloatArray,
 ) -> FloatArray:
     """Return how far outwards the half-height contour lies from each part of the outline.
 
@@ -115,7 +125,19 @@ def _shifts(
     excess = ((light - dark) / contrast).clip(-0.25, 1.25) - (depths / steps.min() + 0.5).clip(0, 1)
     clear = gaussian(~usable, (band / 2 / steps).tolist()) < 0.02
     shifts = (band + inner) * mean(excess, (depths > -band) & (depths < inner) & clear, 0)
-    return np.asarray(shifts.clip(-inner, band))
+    blur = _edge_blur(depths + shifts, (light - dark) / contrast, clear, inner)
+    # Blur draws the half height of a curved edge inwards, by its variance times the mean curvature.
+    shrinkage = min(blur**2 * (depths.ndim - 1) / (2 * radius), band / 2)
+    return np.asarray(shifts.clip(-inner, band) + shrinkage)
+
+
+def _edge_blur(depths: FloatArray, scaled: FloatArray, usable: BoolArray, reach: float) -> float:
+    """Return the width of the Gaussian that would make the edge as steep as it is."""
+    near = usable & (np.abs(depths) < 0.7 * reach)
+    if np.count_nonzero(near) < 10 or not np.ptp(depths[near]):
+        return 0.0
+    slope = np.polyfit(depths[near], scaled[near], 1)[0]
+    return float(1 / (np.sqrt(2 * np.pi) * slope)) if slope > 0 else 0.0
 
 
 def _interpolate(field: FloatArray, shares: FloatArray) -> FloatArray:

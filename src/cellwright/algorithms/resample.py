@@ -29,13 +29,14 @@ def resize_labels(
     cover : ([Z,] Y, X) array
         How much of each pixel that object covers, from 0 to 1. Outlines follow the level 1/2.
     """
-    volume, covered = as_volume(labels, np.int32), np.where(labels > 0, cover.clip(0), 0)
-    covered, result = as_volume(covered, np.float32), as_volume(np.zeros(shape, np.int32))
+    volume, covered = as_volume(labels, np.int32), as_volume(cover, np.float32)
+    result = as_volume(np.zeros(shape, np.int32))
     lower, upper, rise = _neighbours(len(volume), len(result))
 
     def fill(z: int) -> None:
         below, above = covered[lower[z]] * (1 - rise[z]), covered[upper[z]] * rise[z]
-        plane = np.where(below >= above, volume[lower[z]], volume[upper[z]])
+        first, second = volume[lower[z]], volume[upper[z]]
+        plane = np.where((second == 0) | ((first > 0) & (below >= above)), first, second)
         _resize_labels(plane, below + above, result[z])
 
     spread(fill, range(len(result)), threads)

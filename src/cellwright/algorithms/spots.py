@@ -197,7 +197,9 @@ def _ridges(response: FloatArray, tops: IntArray, sigma: float) -> FloatArray:
     """Return the height of the ridge that runs through each peak, as along a glowing nucleus."""
     turns = np.linspace(0, np.pi, 8, endpoint=False)
     ring = np.round(3.2 * sigma * np.array([np.sin(turns), np.cos(turns)])).astype(int).T
-    sides = (values_at(response, tops[:, None] + _in_plane(response.ndim, w * ring)) for w in (1, -1))
+    sides = (
+        values_at(response, tops[:, None] + _in_plane(response.ndim, w * ring)) for w in (1, -1)
+    )
     return np.asarray(np.minimum(*sides).max(axis=1).clip(0))
 
 

@@ -1,6 +1,6 @@
 """What the user has marked on one image."""
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from typing import Any, Self
 
 import numpy as np
@@ -20,11 +20,25 @@ class Click:
     """A point in array coordinates, and what it says about the object there.
 
     With a `partner`, it says that about the objects at both points, such as that they are one.
+
+    Attributes
+    ----------
+    kind : str
+        Its class, in lower case. `spelling` keeps it as it was given.
+    in_slices : bool
+        Its z counts the slices of an ImageJ stack, in which each channel has its own.
     """
 
     position: tuple[float, ...]
     kind: str
     partner: tuple[float, ...] | None = None
+    spelling: str = field(default="", compare=False)
+    in_slices: bool = False
+
+    def __post_init__(self) -> None:
+        if self.spelling.lower() != self.kind.lower():
+            object.__setattr__(self, "spelling", self.kind)
+        object.__setattr__(self, "kind", self.kind.lower())
 
     @property
     def pixel(self) -> tuple[int, ...]:
@@ -50,12 +64,14 @@ class Click:
 class Region:
     """A part of the XY plane to count on its own or, if `excluded`, to leave out.
 
+    One that is `clicked` does neither: it tells a detector that every cell in it is clicked.
     The outline's coordinates are (x, y), with whole numbers at the centres of pixels.
     """
 
     name: str
     outline: BaseGeometry
     excluded: bool = False
+    clicked: bool = False
 
     def contains(self, y: FloatArray, x: FloatArray) -> BoolArray:
         """Say which points lie inside."""
@@ -93,7 +109,7 @@ class Annotations:
 
     def given(self) -> dict[str, Any]:
         """Return the kinds of annotation that are present, by name."""
-        values = {field.name: getattr(self, field.name) for field in fields(self)}
+        values = {each.name: getattr(self, each.name) for each in fields(self)}
         return {name: value for name, value in values.items() if value is not None and len(value)}
 
     def label_images(self) -> dict[str, Any]:
@@ -116,6 +132,14 @@ class Annotations:
         clicks = (*(click for click in earlier.clicks if click not in self.clicks), *self.clicks)
         regions = (*(each for each in earlier.regions if each not in self.regions), *self.regions)
         return replace(both, strokes=strokes, clicks=clicks, regions=regions)
+
+    def with_regions_clicked(self) -> Self:
+        """Take the counted regions for clicked ones, unless some already are."""
+        if not self.clicks or any(region.clicked for region in self.regions):
+            return self
+        return replace(
+            self, regions=tuple(replace(r, clicked=not r.excluded) for r in self.regions)
+        )
 
     def crop(self, window: Window) -> Self:
         """Return the annotations of a part of the image, in that part's coordinates."""

@@ -4,7 +4,7 @@ import os
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import ParamSpec, TypeVar
+from typing import Any, ParamSpec, TypeVar
 
 from cellwright.arrays import Array
 from cellwright.core.cache import Cache
@@ -26,19 +26,25 @@ class Context:
     ----------
     thorough : bool
         Whether to make measurements that no summary needs. A sweep does without.
+    patient : bool
+        Whether a fit may train a network. A live update keeps the one that there is.
     on_progress : callable
         Told what is being done and, where it is known, what share of it is done.
     on_layer : callable
         Handed a result layer, by name, as soon as it is ready.
+    on_training : callable
+        Told how a training goes, and handed the best model so far, or None if that is unchanged.
     """
 
     cache: Cache = field(default_factory=Cache)
     seed: int = 0
     threads: int = os.cpu_count() or 1
     thorough: bool = True
+    patient: bool = True
     cancelled: threading.Event = field(default_factory=threading.Event)
     on_progress: Callable[[str, float | None], None] = ignore
     on_layer: Callable[[str, Array], None] = ignore
+    on_training: Callable[[Any, Any], None] = ignore
 
     def checkpoint(self) -> None:
         """Stop here if the work was cancelled. Long loops call this."""

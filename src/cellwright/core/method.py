@@ -102,6 +102,8 @@ class Method(ABC, Generic[SettingsT, ModelT, SurveyT]):
     """
     learns_unmarked: ClassVar[bool] = False
     """Whether images without marks set its cut-offs, which a recipe then keeps."""
+    trains: ClassVar[bool] = False
+    """Whether clicks can train a network, which the widget does only when asked."""
     untaught: ClassVar[str] = "Nothing was taught, so this is the first guess. Check its overlays."
     """What to say of a run without a recipe."""
     advice: ClassVar[str] = ""
@@ -163,7 +165,7 @@ class Method(ABC, Generic[SettingsT, ModelT, SurveyT]):
 
     @abstractmethod
     def classes(self, objects: pd.DataFrame) -> list[str]:
-        """Return each object's key in `class_colours`."""
+        """Return each object's key among the `colours`."""
 
     @abstractmethod
     def plot(self, axes: "Axes", objects: pd.DataFrame, cutoffs: Mapping[str, float]) -> None:
@@ -175,6 +177,22 @@ class Method(ABC, Generic[SettingsT, ModelT, SurveyT]):
         counting = counted(objects)
         line, excluded = self.headline(self.summarise(counting)), len(objects) - len(counting)
         return f"{line}; {excluded:,} excluded" if excluded else line
+
+    def colours(self, objects: pd.DataFrame) -> Mapping[str, str]:  # noqa: ARG002
+        """Return the colours of the classes, of those in a table at least."""
+        return self.class_colours
+
+    def labels_of(self, result: Result) -> IntArray:
+        """Return the objects as a label image."""
+        return result.layers["labels"]
+
+    def has_learnt(self, model: ModelT) -> bool:  # noqa: ARG002
+        """Say whether marks have had their effect. Those for a network wait for its training."""
+        return True
+
+    def as_example(self, annotations: Annotations) -> Annotations:
+        """Return what the annotations that are given to `fit` with an image mean there."""
+        return annotations
 
     def greyed(self, objects: pd.DataFrame) -> "pd.Series[bool]":
         """Say which objects are drawn in grey, and not in the colour of their class."""

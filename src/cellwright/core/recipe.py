@@ -28,6 +28,8 @@ class Recipe:
         """Whether nothing was taught."""
         if self.method.finds_classes:
             return self.examples == ()
+        if not self.method.has_learnt(self.model):
+            return True
         parts = (self.method.teaching_part(each.annotations) for each in self.examples or ())
         return self.examples is not None and not any(parts)
 

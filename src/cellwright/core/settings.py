@@ -64,7 +64,8 @@ class Role:
     needs: Mapping[str, str] = field(default_factory=dict)
 
 
-def _text(parse: Callable[[str], object]) -> PlainValidator:
+def text_setting(parse: Callable[[str], object]) -> PlainValidator:
+    """Return the validator of a setting that is read from its text."""
     return PlainValidator(lambda value: parse(str(value)))
 
 
@@ -87,11 +88,11 @@ def _image(value: object) -> Image:
     return value
 
 
-LengthSetting = Annotated[Length, _text(Length.parse), PlainSerializer(str)]
-DurationSetting = Annotated[Duration, _text(Duration.parse), PlainSerializer(str)]
-FrequencySetting = Annotated[Frequency, _text(Frequency.parse), PlainSerializer(str)]
+LengthSetting = Annotated[Length, text_setting(Length.parse), PlainSerializer(str)]
+DurationSetting = Annotated[Duration, text_setting(Duration.parse), PlainSerializer(str)]
+FrequencySetting = Annotated[Frequency, text_setting(Frequency.parse), PlainSerializer(str)]
 ChannelsSetting = Annotated[tuple[str, ...], PlainValidator(_channels), PlainSerializer(",".join)]
-ChannelSetting = Annotated[str, _text(str.strip)]
+ChannelSetting = Annotated[str, text_setting(str.strip)]
 ImageSetting = Annotated[Image, PlainValidator(_image), PlainSerializer(lambda image: image.name)]
 ZRatioSetting = Annotated[
     float,
@@ -138,7 +139,7 @@ class Settings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     pixel_size: Annotated[
-        Annotated[PixelSize, _text(PixelSize.parse), PlainSerializer(str)] | None,
+        Annotated[PixelSize, text_setting(PixelSize.parse), PlainSerializer(str)] | None,
         Field(
             title="Pixel size",
             description="Overrides the image's own: 0.25um, or 2,0.25,0.25um for z,y,x.",
@@ -146,7 +147,7 @@ class Settings(BaseModel):
         Role("input", acquisition=True, unset="the image's own"),
     ] = None
     axes: Annotated[
-        Annotated[str, _text(_axes)] | None,
+        Annotated[str, text_setting(_axes)] | None,
         Field(
             title="Axes",
             description="The order of the axes, for an image that does not say, such as CYX: "

@@ -12,7 +12,8 @@ from cellwright.core.annotations import LABEL_IMAGES, Annotations, Click, Region
 from cellwright.io import regions as region_files
 from cellwright.io.files import existing, write_text
 from cellwright.io.images import as_labels, read_labels, write_labels
-from cellwright.io.points import points_from_table, read_points, write_points
+from cellwright.io.markers import read_clicks
+from cellwright.io.points import points_from_table, write_points
 
 FILES = {
     "points": "points.csv",
@@ -39,7 +40,7 @@ def load_annotations(*, points: Any = None, regions: Any = None, **images: Any) 
     clicks: tuple[Click, ...] = ()
     if points is not None:
         clicks = (
-            read_points(existing(points))
+            read_clicks(existing(points))
             if is_file(points)
             else points_from_table(pd.DataFrame(points))
         )
@@ -78,6 +79,7 @@ def digest(annotations: Annotations) -> str:
     ]
     regions = [
         (r.name, r.excluded, np.round(r.outline.bounds, 3).tolist(), round(r.outline.area, 1))
+        + ("clicked",) * r.clicked
         for r in annotations.regions
     ]
     result = hashlib.sha256(repr((clicks, regions)).encode())

@@ -38,7 +38,7 @@ def write_points(path: Path, clicks: Sequence[Click]) -> None:
     rows = [
         {
             **dict(zip(axes, click.position, strict=True)),
-            "class": click.kind,
+            "class": click.spelling,
             **{f"{axis}2": at for axis, at in zip(axes, click.partner or (), strict=False)},
         }
         for click in clicks
@@ -66,7 +66,7 @@ def _click(row: Row, axes: Sequence[str], place: str) -> Click:
     second = [f"{axis}2" for axis in axes]
     paired = any(row.get(axis, "").lower() not in {"", "nan"} for axis in second)
     partner = _position(row, second, place) if paired else None
-    return Click(_position(row, axes, place), row.get("class", "").lower(), partner)
+    return Click(_position(row, axes, place), row.get("class", ""), partner)
 
 
 def _position(row: Row, axes: Sequence[str], place: str) -> tuple[float, ...]:

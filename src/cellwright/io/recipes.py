@@ -122,7 +122,7 @@ def _pack(recipe: Recipe) -> tuple[dict[str, Any], dict[str, Array]]:
             "image": image(source.image),
             **{kind: store(getattr(marked, kind)) for kind in recipe.method.label_images},
             "clicks": [
-                [c.position, c.kind, c.partner][: 2 + bool(c.partner)] for c in marked.clicks
+                [c.position, c.spelling, c.partner][: 2 + bool(c.partner)] for c in marked.clicks
             ],
             "regions": to_geojson(marked.regions),
         }
@@ -151,7 +151,9 @@ def _unpack(
     def example(entry: Any) -> Example:
         painted = {k: entry[k] and as_labels(arrays[entry[k]], k) for k in method.label_images}
         clicks = tuple(
-            Click(tuple(map(float, at)), str(kind), *(tuple(map(float, p)) for p in partner))
+            Click(
+                tuple(map(float, at)), str(kind), tuple(map(float, *partner)) if partner else None
+            )
             for at, kind, *partner in entry["clicks"]
         )
         marked = Annotations(clicks=clicks, regions=from_geojson(entry["regions"]), **painted)

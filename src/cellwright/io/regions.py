@@ -1,9 +1,9 @@
 """Regions, from GeoJSON, ImageJ ROIs or a label image."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import roifile
@@ -18,9 +18,9 @@ from cellwright.io.files import reading
 from cellwright.io.images import read_labels
 
 # QuPath and ImageJ count from the corner of the first pixel, arrays from its centre.
-_CORNER = 0.5
+CORNER = 0.5
 _LEFT_OUT = ("exclude", "ignore")
-_COUNTED = "Region*"
+_COUNTED, _CLICKED = "Region*", "Clicked*"
 
 
 def read_regions(path: Path) -> tuple[Region, ...]:
@@ -30,12 +30,7 @@ def read_regions(path: Path) -> tuple[Region, ...]:
         if suffix in {".geojson", ".json"}:
             regions = from_geojson(json.loads(path.read_bytes()))
         elif suffix in {".roi", ".zip"}:
-            rois = roifile.roiread(path)
-            outlines = [
-                (roi.name, _roi_outline(roi))
-                for roi in (rois if isinstance(rois, list) else [rois])
-            ]
-            regions = _areas((name, "", outline) for name, outline in outlines)
+            regions = _areas((roi.name, "", roi_outline(roi)) for roi in read_rois(path))
         else:
             regions = from_labels(read_labels(path))
     if not regions:
@@ -47,15 +42,29 @@ def read_regions(path: Path) -> tuple[Region, ...]:
 
 def from_geojson(document: Any) -> tuple[Region, ...]:
     """Read a collection, a list of features, one feature or a bare geometry."""
-    features = document if isinstance(document, list) else document.get("features", [document])
-    found = []
-    for feature in features:
+    features = list(features_of(document))
+    return _areas(each[:3] for each in [f for f in features if not f.is_cell] or features)
+
+
+class Feature(NamedTuple):
+    """An object of QuPath's. A detection `is_cell`; an annotation is not."""
+
+    name: str
+    kind: str
+    outline: BaseGeometry
+    is_cell: bool
+
+
+def features_of(document: Any) -> Iterator[Feature]:
+    """Yield the objects of a GeoJSON document."""
+    for feature in document if isinstance(document, list) else document.get("features", [document]):
         properties = feature.get("properties") or {}
         kind = properties.get("classification") or {}
-        kind = str(kind.get("name", "") if isinstance(kind, dict) else kind)
+        if isinstance(kind, dict):
+            kind = kind.get("name") or ": ".join(kind.get("names", ()))
         outline = shapely.geometry.shape(feature.get("geometry", feature))
-        found.append((str(properties.get("name") or ""), kind, outline))
-    return _areas(found)
+        is_cell = properties.get("objectType") in {"cell", "detection"}
+        yield Feature(str(properties.get("name") or ""), str(kind), outline, is_cell)
 
 
 def to_geojson(regions: Iterable[Region]) -> dict[str, Any]:
@@ -63,8 +72,9 @@ def to_geojson(regions: Iterable[Region]) -> dict[str, Any]:
     features = []
     for region in regions:
         properties: dict[str, Any] = {"objectType": "annotation", "name": region.name}
-        properties["classification"] = {"name": "Ignore*" if region.excluded else _COUNTED}
-        outline = shapely.geometry.mapping(affinity.translate(region.outline, _CORNER, _CORNER))
+        kind = "Ignore*" if region.excluded else _CLICKED if region.clicked else _COUNTED
+        properties["classification"] = {"name": kind}
+        outline = shapely.geometry.mapping(affinity.translate(region.outline, CORNER, CORNER))
         features.append({"type": "Feature", "geometry": outline, "properties": properties})
     return {"type": "FeatureCollection", "features": features}
 
@@ -83,7 +93,14 @@ def from_labels(labels: IntArray) -> tuple[Region, ...]:
     )
 
 
-def _roi_outline(roi: roifile.ImagejRoi) -> BaseGeometry:
+def read_rois(path: Path) -> list[roifile.ImagejRoi]:
+    """Read one of ImageJ's ROIs, or a set."""
+    rois = roifile.roiread(path)
+    return rois if isinstance(rois, list) else [rois]
+
+
+def roi_outline(roi: roifile.ImagejRoi) -> BaseGeometry:
+    """Return the area of a ROI; that of a point or a line is empty."""
     box, kinds = shapely.box(roi.left, roi.top, roi.right, roi.bottom), roifile.ROI_TYPE
     if roi.composite:
         rings = [shapely.make_valid(shapely.Polygon(ring)) for ring in roi.coordinates(multi=True)]
@@ -106,9 +123,13 @@ def _areas(outlines: Iterable[tuple[str, str, BaseGeometry]]) -> tuple[Region, .
     regions: list[Region] = []
     for name, kind, outline in outlines:
         if (valid := shapely.make_valid(outline)).area:
-            excluded = kind != _COUNTED and any(
+            excluded = kind not in {_COUNTED, _CLICKED} and any(
                 word.lower().startswith(_LEFT_OUT) for word in (name, kind)
             )
-            moved = affinity.translate(valid, -_CORNER, -_CORNER)
-            regions.append(Region(name or kind or f"region {len(regions) + 1}", moved, excluded))
+            moved = affinity.translate(valid, -CORNER, -CORNER)
+            regions.append(
+                Region(
+                    name or kind or f"region {len(regions) + 1}", moved, excluded, kind == _CLICKED
+                )
+            )
     return tuple(regions)

@@ -14,6 +14,7 @@ from cellwright.io.files import reading, write_text
 
 Row = dict[str, str]
 _SEPARATORS = ",;\t|"
+_FORMULA = r"[=+\-@\t\r']"  # How text begins that we escape.
 
 
 def read_rows(path: Path, is_header: Callable[[set[str]], bool], needed: str) -> dict[int, Row]:
@@ -23,7 +24,7 @@ def read_rows(path: Path, is_header: Callable[[set[str]], bool], needed: str) ->
     in words what that takes.
     """
     with reading(path, "a table"):
-        rows = enumerate(([cell.strip() for cell in row] for row in _cells(path, is_header)), 1)
+        rows = enumerate(([_unescaped(cell) for cell in row] for row in _cells(path, is_header)), 1)
         header = next((row for _, row in rows if is_header({c.lower() for c in row})), None)
         if header is None:
             raise InputError(f"{path.name} has no header row with {needed}. Name its columns so.")
@@ -38,6 +39,10 @@ def read_rows(path: Path, is_header: Callable[[set[str]], bool], needed: str) ->
                 "Check its separators and decimal marks."
             )
     return {line: dict(zip(names, row, strict=False)) for line, row in body.items()}
+
+
+def _unescaped(cell: str) -> str:
+    return re.sub(f"^'(?={_FORMULA})", "", cell.strip())
 
 
 def _cells(path: Path, is_header: Callable[[set[str]], bool]) -> Iterable[list[str]]:
@@ -57,7 +62,7 @@ def _cells(path: Path, is_header: Callable[[set[str]], bool]) -> Iterable[list[s
 def write_table(path: Path, table: pd.DataFrame) -> None:
     """Write a CSV file in which no text can be taken for a formula."""
     escaped = {
-        str(name): column.str.replace(r"^(?=[=+\-@\t\r'])", "'", regex=True)
+        str(name): column.str.replace(f"^(?={_FORMULA})", "'", regex=True)
         for name, column in table.items()
         if pd.api.types.is_string_dtype(column.dropna()) and column.notna().any()
     }

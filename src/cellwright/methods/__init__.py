@@ -5,7 +5,7 @@ from importlib import import_module
 from cellwright.core.method import AnyMethod
 from cellwright.errors import UsageError
 
-NAMES = ("stain", "membrane", "flim", "fish")
+NAMES = ("stain", "membrane", "flim", "fish", "coloc")
 
 
 def method_named(name: str) -> AnyMethod:

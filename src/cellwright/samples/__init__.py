@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from functools import partial
 
+from cellwright.samples.coloc import Neurons, neurons
 from cellwright.samples.fish import Genes, genes, section
 from cellwright.samples.flim import Lifetimes, fret
 from cellwright.samples.membrane import Cells, crumb, embryo, epithelium
@@ -14,6 +15,7 @@ DEMOS: Mapping[str, Callable[[], Sample]] = {
     "membrane": embryo,
     "flim": fret,
     "fish": genes,
+    "coloc": neurons,
 }
 """The specimen with which each method is shown."""
 
@@ -21,6 +23,7 @@ WARM_UPS: Mapping[str, Callable[[], Sample]] = {
     "stain": partial(ki67, shape=(160, 160)),
     "membrane": crumb,
     "flim": partial(fret, shape=(48, 48), diameter=16),
+    "coloc": partial(neurons, shape=(96, 96)),
     "fish": partial(genes, shape=(160, 160)),
 }
 """A small one for each method, that calls on all its kernels."""
@@ -31,6 +34,7 @@ __all__ = [
     "Cells",
     "Genes",
     "Lifetimes",
+    "Neurons",
     "Sample",
     "Specimen",
     "embryo",
@@ -38,6 +42,7 @@ __all__ = [
     "fret",
     "genes",
     "ki67",
+    "neurons",
     "oil_red_o",
     "section",
 ]

@@ -118,7 +118,7 @@ def fit_inputs(
             "The recipe of an output folder holds no examples, so it cannot be taught further. "
             "Use the recipe that was saved while teaching."
         )
-    examples = _examples(one_for_each_image(inputs, settings.reading()), settings)
+    examples = _examples(method, one_for_each_image(inputs, settings.reading()), settings)
     if not method.learns_unmarked and not any(
         method.teaching_part(each.annotations) for each in inputs
     ):
@@ -160,7 +160,7 @@ def recipe_for(
     if recipe:
         return pipeline.adjust(recipe, settings, context)
     marked = [each for each in inputs if method.teaching_part(each.annotations)]
-    return pipeline.teach(method, _examples(marked, settings), settings, context)
+    return pipeline.teach(method, _examples(method, marked, settings), settings, context)
 
 
 def output_path(path: str | Path | None) -> Path | None:
@@ -178,8 +178,10 @@ def _resolve(start: Start, changes: Mapping[str, Any]) -> tuple[AnyMethod, Recip
     return recipe.method, recipe, with_changes(recipe.settings, changes)
 
 
-def _examples(inputs: Sequence[Input], settings: Settings) -> list[Example]:
-    return [Example(settings.calibrate(i.image(settings.reading())), i.annotations) for i in inputs]
+def _examples(method: AnyMethod, inputs: Sequence[Input], settings: Settings) -> list[Example]:
+    images = (settings.calibrate(each.image(settings.reading())) for each in inputs)
+    marks = (method.as_example(each.annotations) for each in inputs)
+    return list(map(Example, images, marks))
 
 
 def _joined(earlier: Recipe, examples: Sequence[Example]) -> list[Example]:

@@ -20,6 +20,7 @@ from cellwright.io.folder import REPORT, OutputFolder
 from cellwright.io.images import Scene, read_layer
 from cellwright.io.records import Record, joined
 from cellwright.study import pipeline
+from cellwright.study.clicks import fit_clicks
 from cellwright.study.inputs import Input
 from cellwright.study.overlay import overlay
 from cellwright.study.report import write_report
@@ -121,7 +122,8 @@ def _run_scene(
     if folder:
         folder.check_free(each.name, stem, fingerprint)
         known = folder.annotations(stem, fingerprint, taught)
-    annotations = each.annotations if each.complete else each.annotations.over(known)
+    given = fit_clicks(recipe.method, Example(first, each.annotations)).annotations
+    annotations = given if each.complete else given.over(known)
     results = []
     for time, frame in enumerate([first, *map(recipe.settings.calibrate, scene.frames[1:])]):
         own = Annotations(regions=annotations.regions) if time else annotations

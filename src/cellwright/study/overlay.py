@@ -35,10 +35,10 @@ def overlay(method: AnyMethod, image: Image, result: Result, *, side: int = 800)
             picture = _weighted(shrink(result.layers[name]), shrink(brightness))
         if layer.colour and not layer.outlined:
             picture[_outline(shrink(result.layers[name]))] = ImageColor.getrgb(layer.colour)
-    colours = {name: ImageColor.getrgb(c) for name, c in method.class_colours.items()}
+    colours = {name: ImageColor.getrgb(c) for name, c in method.colours(result.objects).items()}
     palette = np.array([(0, 0, 0), *(colours[name] for name in method.classes(result.objects))])
     palette[1:][method.greyed(result.objects)] = ImageColor.getrgb(EXCLUDED_COLOUR)
-    labels = shrink(result.layers["labels"])
+    labels = shrink(method.labels_of(result))
     edge = _outline(labels)
     rows = np.where(
         labels > 0,

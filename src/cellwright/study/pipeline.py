@@ -6,8 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from cellwright.algorithms.filters import gaussian
-from cellwright.core.annotations import Annotations, Click, Region
+from cellwright.core.annotations import Annotations, Region
 from cellwright.core.context import Context, ignore
 from cellwright.core.image import Image, Window, describe
 from cellwright.core.method import AnyMethod, Example, Model
@@ -15,6 +14,7 @@ from cellwright.core.recipe import Recipe
 from cellwright.core.result import Result, counted
 from cellwright.core.settings import Settings
 from cellwright.errors import InputError, UsageError
+from cellwright.study.clicks import fit_clicks
 
 
 def teach(
@@ -25,7 +25,7 @@ def teach(
     earlier: Model | None = None,
 ) -> Recipe:
     """Fit a method to calibrated, annotated images; with none, make its first guess."""
-    examples = [with_depth(method, example) for example in examples]
+    examples = [fit_clicks(method, example) for example in examples]
     for example in examples:
         check(method, example)
     # A fit may run the method on its examples, whose layers are not those of the image on show.
@@ -49,7 +49,7 @@ def adjust(recipe: Recipe, settings: Settings, context: Context) -> Recipe:
 
 def analyse(recipe: Recipe, example: Example, context: Context) -> Result:
     """Survey a calibrated image, run the method on it, and summarise."""
-    example = with_depth(recipe.method, example)
+    example = fit_clicks(recipe.method, example)
     check(recipe.method, example)
     survey = recipe.method.survey(example.image, recipe.model, recipe.settings, context)
     return _run(recipe, example, survey, context)
@@ -73,23 +73,6 @@ def preview(
     )
     # A layer alone would not say which part it covers.
     return _run(recipe, block, survey, replace(context, on_layer=ignore)), window
-
-
-def with_depth(method: AnyMethod, example: Example) -> Example:
-    """Put clicks that were made on a projection into the brightest plane of the stack there."""
-    image, clicks = example.image, example.annotations.clicks
-    if not method.joins_layers or len(image.shape) == 2 or all(c.position[2:] for c in clicks):
-        return example
-
-    def lifted(click: Click) -> Click:
-        if click.position[2:] or not click.lies_in(image.shape[1:]):
-            return click
-        rows, columns = (slice(max(at - 3, 0), at + 4) for at in click.pixel)
-        column = image.pixels[:, :, rows, columns]
-        light = gaussian(np.nan_to_num(column).mean(axis=(0, 2, 3)), 1.5)
-        return replace(click, position=(float(light.argmax()), *click.position))
-
-    return Example(image, replace(example.annotations, clicks=tuple(map(lifted, clicks))))
 
 
 def check(method: AnyMethod, example: Example) -> None:
@@ -156,7 +139,7 @@ def _assign_regions(
     objects: pd.DataFrame, regions: Sequence[Region]
 ) -> tuple[pd.DataFrame, dict[str, np.ndarray]]:
     """Place objects by their centres. Return the table, and who lies in each counted region."""
-    if not regions:
+    if not (regions := [region for region in regions if not region.clicked]):
         return objects, {}
     y, x = objects["y"].to_numpy(), objects["x"].to_numpy()
     members: dict[str, np.ndarray] = {}

@@ -1,6 +1,7 @@
 """The report: one HTML file that opens offline."""
 
 import io
+import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -39,7 +40,7 @@ def write_report(path: Path, recipe: Recipe, records: Sequence[Record]) -> None:
         pictures=done[:_MOST_OVERLAYS],
         failed=[record for record in records if record.reason],
         legend={
-            **method.class_colours,
+            **(method.colours(tables["objects"]) if done else {}),
             "excluded": EXCLUDED_COLOUR,
             **{layer.title: layer.colour for layer in filled},
         },
@@ -64,17 +65,18 @@ def render(template: str, recipe: Recipe, /, **content: object) -> str:
 
 
 def as_svg(draw: Callable[[Any], None]) -> str:
-    """Return a plot as SVG. It must hold no text of the user's."""
+    """Return a plot as SVG. Its text is drawn as shapes, so none can be taken for markup."""
     from matplotlib.figure import Figure  # noqa: PLC0415  Slow to load, and only needed here.
 
     figure = Figure((7, 2.6))
     axes = figure.add_axes((0.1, 0.19, 0.88, 0.77))
     draw(axes)
     axes.spines[["top", "right"]].set_visible(False)
-    axes.legend(frameon=False)
+    if axes.get_legend_handles_labels()[0]:
+        axes.legend(frameon=False)
     svg = io.StringIO()
     figure.savefig(svg, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
-    return svg.getvalue()[svg.getvalue().index("<svg") :]
+    return re.sub(r"<!--.*?-->", "", svg.getvalue()[svg.getvalue().index("<svg") :], flags=re.S)
 
 
 def _groups(method: AnyMethod, records: Sequence[Record]) -> pd.DataFrame:

@@ -90,7 +90,7 @@ def run_sweep(recipe: Recipe, example: Example, sweep: Sweep, context: Context) 
     A row's `nmi` and `vi` are the means among the method's replicas or, where it has none, those
     with the next step. They are filled in when that is done.
     """
-    quiet = replace(context, thorough=False, on_progress=ignore, on_layer=ignore)
+    quiet = replace(context, thorough=False, patient=True, on_progress=ignore, on_layer=ignore)
     last: tuple[dict[str, Any], IntArray] | None = None
     for index, value in enumerate(sweep.values):
         context.report(f"{sweep.name} = {value:g}{sweep.unit}", index / len(sweep.values))
@@ -104,7 +104,7 @@ def run_sweep(recipe: Recipe, example: Example, sweep: Sweep, context: Context) 
             last = None
             yield Step(index, row | {"reason": str(error)})
             continue
-        labels = result.layers["labels"]
+        labels = recipe.method.labels_of(result)
         row |= result.summary
         if replicas:
             pairs = [shared_information(*pair) for pair in itertools.combinations(replicas, 2)]

@@ -71,7 +71,9 @@ def sweep_input(
                 earlier.pop().unlink(missing_ok=True)
             step.row["labels"] = f"labels/{source.stem}_step{step.index:03}.ome.tif"
             write_labels(
-                folder / step.row["labels"], [step.result.layers["labels"]], image.pixel_size
+                folder / step.row["labels"],
+                [recipe.method.labels_of(step.result)],
+                image.pixel_size,
             )
             picture = overlay(recipe.method, image, step.result, side=400)
             pictures.append((step.index, picture, recipe.method.describe(step.result.all_tables)))

@@ -27,6 +27,13 @@ def ask_recipe_to_load(parent: Any, then: Callable[[Path], None]) -> None:
         then(Path(name))
 
 
+def ask_clicks(parent: Any, then: Callable[[Path], None]) -> None:
+    """Ask for a file of clicks."""
+    kinds = "Clicks (*.xml *.roi *.zip *.geojson *.json *.csv *.txt *.xlsx)"
+    if path := QFileDialog.getOpenFileName(parent, "Load clicks", filter=kinds)[0]:
+        then(Path(path))
+
+
 def ask_folder(parent: Any, then: Callable[[Path], None]) -> None:
     """Ask for an output folder."""
     if name := QFileDialog.getExistingDirectory(parent, "Export into a folder"):

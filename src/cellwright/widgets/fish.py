@@ -14,6 +14,7 @@ from cellwright.methods.fish.summary import SPOT_COLOURS
 from cellwright.widgets.lesson import Outcome
 from cellwright.widgets.point_layers import PointLayers
 from cellwright.widgets.shell import MethodWidget
+from cellwright.widgets.subject import Subject
 from cellwright.widgets.thresholds import Thresholds
 from cellwright.widgets.toolbox import message_label
 
@@ -56,7 +57,7 @@ class FishWidget(MethodWidget):
         quality = objects["quality"].iloc[row]
         self.toolbox.advice.setText(f"Quality {quality:.2f}. Press its grade, and click it.")
 
-    def _show(self, subject: Any, outcome: Outcome) -> None:
+    def _show(self, subject: Subject, outcome: Outcome) -> None:
         super()._show(subject, outcome)
         if self.outcome is not outcome:
             return

@@ -1,7 +1,7 @@
 """A control for each setting, made from the method's settings model."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, get_origin
+from typing import Any
 
 from qtpy.QtCore import QObject, QSignalBlocker, Signal
 from qtpy.QtWidgets import (
@@ -16,8 +16,8 @@ from qtpy.QtWidgets import (
 )
 
 from cellwright.core.image import Image
-from cellwright.core.settings import ByChannel, Settings
-from cellwright.core.units import Length
+from cellwright.core.settings import Settings
+from cellwright.core.units import Length, PixelSize
 
 Options = Sequence[tuple[str, Any]]
 
@@ -262,7 +262,6 @@ class SettingsForm(QObject):
                 return _Channel(role.unset, role.choices)
             return _Channels(role.slots) if role.slots[1:] else _SomeChannels(role.unset)
         if role.choices or kind is Image:
-            return Choice([(title, value) for value, title in role.choices.items()])
-        return _Text(
-            one_number=kind in {float, int, Length}, sizes=get_origin(kind) is not ByChannel
-        )
+            unset = [(role.unset, None)] * (self._model.model_fields[name].default is None)
+            return Choice([*unset, *((title, value) for value, title in role.choices.items())])
+        return _Text(one_number=kind in {float, int, Length}, sizes=kind is PixelSize)

@@ -70,6 +70,11 @@ class Outcome:
         """The image's pixel at which a preview starts."""
         return tuple(start for start, _ in self.window) if self.window else None
 
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The shape of the part that it covers."""
+        return tuple(b - a for a, b in self.window) if self.window else self.example.image.shape
+
     @cached_property
     def objects(self) -> pd.DataFrame:
         """The table, in the whole image's coordinates."""
@@ -141,6 +146,14 @@ class Lesson:
         if self._taught_by(examples) != self._taught_by(loaded.examples):
             return pipeline.teach(method, examples, settings, context, self.earlier or loaded.model)
         return pipeline.adjust(replace(loaded, examples=tuple(examples)), settings, context)
+
+    def train(self, context: Context) -> Model:
+        """Fit to all examples, on from the latest model."""
+        examples = [
+            p.example(self.settings, context) if isinstance(p, Page) else p for p in self.pages
+        ]
+        earlier = self.earlier or (self.loaded.model if self.loaded else None)
+        return pipeline.teach(self.method, examples, self.settings, context, earlier).model
 
     def recipe_to_save(self, page: Page | None, context: Context) -> Recipe:
         """Return all that was taught. Cut-offs that are an image's own become the recipe's."""

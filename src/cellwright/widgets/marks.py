@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import shapely
 from matplotlib import colormaps
+from matplotlib.colors import to_rgba_array
 from napari.layers import Labels, Points, Shapes
 from napari.utils.colormaps import CyclicLabelColormap, DirectLabelColormap
 
@@ -22,7 +23,9 @@ from cellwright.widgets.lesson import Outcome
 from cellwright.widgets.roles import Roles
 from cellwright.widgets.subject import Subject
 
-REGIONS = {
+CLICKED = "clicked"
+REGIONS: dict[bool | str, Mark] = {
+    CLICKED: Mark("Teach region", "#ffe45e", "Click around an area, and then every cell in it."),
     False: Mark("Count region", "#80ffdb", "Click around an area to count it on its own."),
     True: Mark("Exclude region", "#ff6b6b", "Click around an area to leave it out."),
 }
@@ -48,6 +51,8 @@ class MarkLayers:
 
     def __init__(self, viewer: Any, method: AnyMethod, roles: Roles) -> None:
         self._viewer, self._method, self._roles = viewer, method, roles
+        self.own_marks: dict[str, Mark] = {}  # Classes that the user has named, in lower case.
+        self.point_size = 12.0
         self._snapshots: dict[tuple[str, str], IntArray] = {}
 
     def arm(self, subject: Subject, role: str, kind: Any) -> Any:
@@ -61,10 +66,11 @@ class MarkLayers:
             layer.current_face_color = self._mark(kind).colour
         elif role == "regions":
             layer.selected_data = set()
-            if "excluded" not in layer.features:
-                layer.features = layer.features.assign(excluded=np.zeros(len(layer.data), bool))
+            flags = {"excluded": kind is True, CLICKED: kind == CLICKED}
+            for flag in flags.keys() - set(layer.features):
+                layer.features = layer.features.assign(**{flag: np.zeros(len(layer.data), bool)})
             blank = {"name": ""} if "name" in layer.features else {}
-            layer.feature_defaults = layer.feature_defaults.assign(excluded=kind, **blank)
+            layer.feature_defaults = layer.feature_defaults.assign(**flags, **blank)
             layer.current_edge_color = REGIONS[kind].colour
         self._viewer.layers.selection.active = layer
         layer.visible, layer.mode = True, _TOOLS[role]
@@ -100,6 +106,18 @@ class MarkLayers:
         )
         return tuple(click for click in clicks if click.lies_in(subject.shape))
 
+    def add_clicks(self, subject: Subject, clicks: Sequence[Click]) -> None:
+        """Add to the user's own points, as if they had clicked."""
+        layer = self._layer(subject, "clicks")
+        defaults, colour = layer.feature_defaults.copy(), layer.current_face_color
+        new = self._points(subject, clicks)
+        old, colours = layer.features.copy(), layer.face_color
+        layer.selected_data = set()
+        layer.data = np.vstack([layer.data, new["data"]])
+        layer.features = pd.concat([old, pd.DataFrame(new["features"])], ignore_index=True)
+        layer.face_color = np.vstack([colours, to_rgba_array(new["face_color"])])
+        layer.feature_defaults, layer.current_face_color = defaults, colour
+
     def set_answers(self, subject: Subject, answers: Sequence[Click]) -> None:
         """Replace the clicks that have partners or are derived."""
         layer, filled = self._layer(subject, "answers"), self._points(subject, answers)
@@ -117,7 +135,7 @@ class MarkLayers:
             local = Click(
                 tuple(np.subtract(clicks[-1].position, outcome.origin or 0)), clicks[-1].kind
             )
-            if local.lies_in(outcome.result.layers["labels"].shape):
+            if local.lies_in(outcome.shape):
                 kind = self._method.pin(local, outcome.result).kind
                 if kind != local.kind:
                     layer.features.loc[layer.features.index[-1], "class"] = kind
@@ -186,7 +204,7 @@ class MarkLayers:
             style = {"border_color": "black", "symbol": "diamond", "visible": role == "clicks"}
             return Points(
                 **self._points(subject, value),
-                size=12 if role == "clicks" else 3,
+                size=self.point_size if role == "clicks" else 3,
                 **style,
                 **common,
             )
@@ -198,19 +216,25 @@ class MarkLayers:
             features={
                 "name": np.array([region.name for region, _ in parts], object),
                 "excluded": np.array([region.excluded for region, _ in parts], bool),
+                CLICKED: np.array([region.clicked for region, _ in parts], bool),
             },
-            feature_defaults={"name": "", "excluded": False},
-            edge_color=[REGIONS[region.excluded].colour for region, _ in parts] or "white",
+            feature_defaults={"name": "", "excluded": False, CLICKED: False},
+            edge_color=[REGIONS[CLICKED if r.clicked else r.excluded].colour for r, _ in parts]
+            or "white",
             face_color="transparent",
             edge_width=2,
-            text={"string": "{name}", "color": "black", "size": 10},
+            text={
+                "string": "{name}",
+                "color": "white" if self._method.fluorescent else "black",
+                "size": 10,
+            },
             **common,
         )
 
     def _points(self, subject: Subject, clicks: Sequence[Click]) -> dict[str, Any]:
         ndim = len(subject.shape)
         places = np.reshape([click.position for click in clicks], (-1, ndim))
-        features = {"class": np.array([click.kind for click in clicks], object)}
+        features = {"class": np.array([click.spelling for click in clicks], object)}
         if any(click.partner for click in clicks):
             reach = [click.other_end().position for click in clicks] - places
             features |= dict(zip(_REACH[-ndim:], reach.T, strict=True))
@@ -218,7 +242,7 @@ class MarkLayers:
         return {"data": places, "features": features, "face_color": colours or "white"}
 
     def _mark(self, kind: str) -> Mark:
-        return self._method.mark(kind) or Mark("", "white", "")
+        return self.own_marks.get(kind.lower()) or self._method.mark(kind) or Mark("", "white", "")
 
     def _by_layer(self, annotations: Annotations) -> dict[str, Any]:
         """Return what is marked by the role of its layer. Answers stay apart from own points."""
@@ -253,9 +277,9 @@ def _clicks(subject: Subject, layer: Any) -> list[Click]:
 
 
 def _regions(subject: Subject, layer: Any) -> Iterator[Region]:
-    features = layer.features.reindex(range(len(layer.data)), columns=["name", "excluded"])
-    rows = zip(layer.data, layer.shape_type, features["name"], features["excluded"], strict=True)
-    for index, (vertices, kind, name, excluded) in enumerate(rows, 1):
+    features = layer.features.reindex(range(len(layer.data)), columns=["name", "excluded", CLICKED])
+    rows = zip(layer.data, layer.shape_type, features.to_numpy(object), strict=True)
+    for index, (vertices, kind, (name, *flags)) in enumerate(rows, 1):
         if (
             kind in {"line", "path"}
             or len(vertices) < 3
@@ -268,7 +292,7 @@ def _regions(subject: Subject, layer: Any) -> Iterator[Region]:
         )
         if outline.area:
             title = str(name) if pd.notna(name) and name else f"region {index}"
-            yield Region(title, outline, bool(pd.notna(excluded) and excluded))
+            yield Region(title, outline, *(bool(pd.notna(flag) and flag) for flag in flags))
 
 
 def _ellipse(box: FloatArray) -> FloatArray:

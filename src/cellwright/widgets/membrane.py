@@ -52,6 +52,11 @@ class MembraneWidget(MethodWidget):
         if not (self._subject and self._brushes.undo(self._subject)):
             self.tell("There is nothing to undo here. Erase older strokes in their layer.")
 
+    def adopt(self, recipe: Recipe) -> None:
+        """Go on from a recipe, whose marks cannot be undone."""
+        self._brushes.forget()
+        super().adopt(recipe)
+
     def _proof(self) -> Proof | None:
         return self.outcome.result.details.proof if self.outcome else None
 
@@ -81,10 +86,6 @@ class MembraneWidget(MethodWidget):
         """Show a correction even with Live off: the next one is read against the cells on show."""
         if self.isVisible() and (self.outcome or self.live.isChecked()):
             self._catch_up()
-
-    def _adopt(self, recipe: Recipe) -> None:
-        self._brushes.forget()
-        super()._adopt(recipe)
 
     def _catch_up(self) -> None:
         """Ask as soon as the result on show has all marks in it, with Live on or off."""

@@ -1,7 +1,6 @@
 """Results that are points, which the user corrects with napari's own tools."""
 
-from collections.abc import Callable, Mapping
-from functools import partial
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -11,6 +10,7 @@ from napari.layers import Points
 
 from cellwright.arrays import FloatArray
 from cellwright.core.method import EXCLUDED_COLOUR
+from cellwright.widgets.point_edits import OnEdit, PointEdits
 from cellwright.widgets.result_layers import show_place
 from cellwright.widgets.roles import RESULT, Roles
 from cellwright.widgets.subject import Subject
@@ -22,28 +22,20 @@ _ROLE, _POINTER = RESULT + "points ", RESULT + "pointer"
 
 
 class PointLayers:
-    """One layer of rings for each group of points.
+    """One layer of rings for each group of points."""
 
-    `on_edit` is given a group's key, the places that the user took away, and those that they
-    added. A point that was dragged is among both.
-    """
-
-    def __init__(
-        self, roles: Roles, on_edit: Callable[[str, FloatArray, FloatArray], None]
-    ) -> None:
-        self._roles, self._on_edit = roles, on_edit
-        self._image = ""
-        self._places: dict[str, FloatArray] = {}
+    def __init__(self, roles: Roles, on_edit: OnEdit) -> None:
+        self._roles, self._edits, self._image = roles, PointEdits(on_edit), ""
         self._tables: dict[str, tuple[Any, pd.DataFrame]] = {}
-        self._listeners: dict[Any, Any] = {}
 
     def show(self, subject: Subject, groups: Mapping[str, Group]) -> None:
         """Show an image's groups, and empty the layers of those that are gone."""
-        same, self._image, self._places = subject.key == self._image, subject.key, {}
+        same, self._image = subject.key == self._image, subject.key
         axes = list("zyx"[-len(subject.shape) :])
         for key in self._tables.keys() - groups.keys():
             if same and (layer := self._roles.find(subject.key, _ROLE + key)) is not None:
-                layer.data = np.empty((0, len(axes)))
+                with self._edits.showing(layer, key):
+                    layer.data = np.empty((0, len(axes)))
             del self._tables[key]
         for key, (title, table, colour, size) in groups.items():
             layer, places = (
@@ -51,14 +43,15 @@ class PointLayers:
                 table[axes].to_numpy(float),
             )
             shown_in, shown = self._tables.get(key, (None, table))
-            if not np.array_equal(layer.data, places):
-                layer.selected_data = set()
-                layer.data, shown_in = places.copy(), None
+            with self._edits.showing(layer, key):
+                if not np.array_equal(layer.data, places):
+                    layer.selected_data = set()
+                    layer.data, shown_in = places.copy(), None
             if len(table) and (shown_in != layer.unique_id or not table.equals(shown)):
                 layer.features = table.reset_index(drop=True)
                 counts = (table["excluded"] == "").to_numpy()[:, None]
                 layer.border_color = np.where(counts, to_rgba(colour), to_rgba(EXCLUDED_COLOUR))
-            self._tables[key], self._places[key] = (layer.unique_id, table), places
+            self._tables[key] = layer.unique_id, table
 
     def point_at(
         self, viewer: Any, subject: Subject, place: FloatArray, width: float, in_view: float
@@ -78,20 +71,7 @@ class PointLayers:
             layer = _rings(subject, title, colour, size)
             self._roles.add(layer, subject.key, _ROLE + key)
         subject.place(layer)
-        if layer.unique_id not in self._listeners:
-            self._listeners[layer.unique_id] = partial(self._compare, subject.key, key)
-            layer.events.data.connect(self._listeners[layer.unique_id])
         return layer
-
-    def _compare(self, image: str, key: str, event: Any) -> None:
-        if image != self._image or key not in self._places or str(event.action).endswith("ing"):
-            return
-        before, after = self._places[key], np.array(event.source.data)
-        old, new = ({*map(tuple, places.tolist())} for places in (before, after))
-        self._places[key] = after
-        if old != new:
-            changes = (sorted(old - new), sorted(new - old))
-            self._on_edit(key, *(np.reshape(each, (-1, after.shape[1])) for each in changes))
 
 
 def _rings(subject: Subject, title: str, colour: str, size: float) -> Any:

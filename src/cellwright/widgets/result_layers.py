@@ -1,5 +1,6 @@
 """Results as layers: updated in place, exactly on their image, never over the user's work."""
 
+from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from cellwright.arrays import Array, FloatArray
 from cellwright.core.method import AnyMethod
 from cellwright.widgets import quantity_layers
 from cellwright.widgets.lesson import Outcome
+from cellwright.widgets.point_edits import OnEdit, PointEdits
 from cellwright.widgets.roles import RESULT, Roles, hand_over
 from cellwright.widgets.subject import Subject
 
@@ -30,20 +32,28 @@ def show_place(viewer: Any, place: FloatArray) -> None:
 class ResultLayers:
     """The layers that one method writes into one viewer.
 
-    Where the labels are outlines of one colour, a point on each object carries its class.
+    Where the labels are outlines of one colour, or there are none, a point on each object carries
+    its class. With `on_edit`, the user's changes to those points are corrections.
     """
 
-    def __init__(self, viewer: Any, method: AnyMethod, roles: Roles) -> None:
+    def __init__(
+        self, viewer: Any, method: AnyMethod, roles: Roles, on_edit: OnEdit | None = None
+    ) -> None:
         self._viewer, self._method, self._roles = viewer, method, roles
-        first, *rest = method.layers
-        self._order = [first, _SHADING, *rest, _POINTS]
+        names = list(method.layers)
+        self._order = [*names[:1], _SHADING, *names[1:], _POINTS]
+        self._edits = on_edit and PointEdits(on_edit)
         self._image, self._objects = "", pd.DataFrame()
         self._shown: dict[str, tuple[Any, Array]] = {}
 
     def show(self, subject: Subject, outcome: Outcome) -> None:
         """Show a result."""
         objects, layers, self._image = outcome.objects, outcome.result.layers, subject.key
-        self._objects, rows = objects, objects.set_index("label").astype(object)
+        self._objects = objects
+        if not self._method.layers:
+            self._show_points(subject, objects["box_width"].median() if len(objects) else 16)
+            return
+        rows = objects.set_index("label").astype(object)
         # napari's table takes a row's position for its label, so absent labels need rows too.
         highest = rows.index.to_numpy().max(initial=0)
         index = range(highest + 1) if highest < max(_MOST_ROWS, 2 * len(rows)) else [0, *rows.index]
@@ -56,7 +66,9 @@ class ResultLayers:
             if style.outlined and name not in outcome.result.tables:
                 layer.features = features.copy()
         if self._method.layers["labels"].colour:
-            self._show_points(subject, layers["labels"])
+            self._show_points(
+                subject, np.sqrt(np.count_nonzero(layers["labels"]) / max(len(objects), 1))
+            )
 
     def show_labels(self, subject: Subject, name: str, labels: Array, origin: Origin = None) -> Any:
         """Show one label image, as a copy, since the user may paint on it."""
@@ -131,16 +143,19 @@ class ResultLayers:
         )
         self._shown[name] = None, values
 
-    def _show_points(self, subject: Subject, labels: Array) -> None:
+    def _show_points(self, subject: Subject, width: float) -> None:
         objects, points = self._objects, self._find(subject, _POINTS, None)
         if points is None:
-            width = np.sqrt(np.count_nonzero(labels) / max(len(objects), 1))
             points = Points(
                 ndim=len(subject.shape), size=max(round(width / 2.6), 3), border_color="black"
             )
-            points.events.data.connect(hand_over)
+            if not self._edits:
+                points.events.data.connect(hand_over)
             self._add(points, subject, _POINTS, _POINTS, None)
-        with points.events.data.blocker(hand_over):
+        with (
+            points.events.data.blocker(hand_over),
+            self._edits.showing(points, "") if self._edits else nullcontext(),
+        ):
             points.selected_data = set()
             points.data = objects[list("zyx"[-len(subject.shape) :])].to_numpy(float, copy=True)
             points.features = objects.copy()

@@ -32,8 +32,8 @@ class ResultPanel(QWidget):
         self.summary, self._scale = message_label(), message_label()
         self.summary.setStyleSheet("font-weight: bold")
         self.plot, self.table, self.regions = Plot(method), Table(), Table()
-        style = method.layers["labels"]
-        own = [("label", _OWN)] * (not style.colour and not style.by_class)
+        style = method.layers.get("labels")
+        own = [("label", _OWN)] * bool(style and not style.colour and not style.by_class)
         self._colourings = [*own, ("class", None)]
         self.colour_by = Choice(self._colourings)
         self.colour_by.setCurrentIndex(0)
@@ -103,7 +103,9 @@ class ResultPanel(QWidget):
         if column == _OWN:
             colours = None
         elif column is None:
-            named = {name: to_rgba(colour) for name, colour in self._method.class_colours.items()}
+            named = {
+                name: to_rgba(colour) for name, colour in self._method.colours(objects).items()
+            }
             colours = np.array([named[name] for name in self._method.classes(objects)])
             colours[self._method.greyed(objects)] = to_rgba(EXCLUDED_COLOUR)
         else:

@@ -20,6 +20,7 @@ class Job:
     """Work for the thread, and what the main thread does with its outcome.
 
     A `live` job gives way to the next live one. Others, such as saving, stop only when cancelled.
+    Only a job that listens `on_training` may train a network.
     """
 
     work: Callable[[Context], Any]
@@ -27,6 +28,7 @@ class Job:
     on_error: Callable[[CellwrightError], None]
     on_layer: Callable[[str, Array], None] = ignore
     live: bool = True
+    on_training: Callable[[Any, Any], None] | None = None
     cancelled: threading.Event = field(default_factory=threading.Event)
 
 
@@ -73,7 +75,9 @@ class Runner(QObject):
 
         context = Context(
             self._cache,
+            patient=job.on_training is not None,
             cancelled=job.cancelled,
+            on_training=lambda *news: relay(job.on_training or ignore, *news),
             on_progress=lambda *progress: relay(self.progressed.emit, *progress),
             on_layer=lambda *layer: relay(job.on_layer, *layer),
         )
@@ -86,7 +90,7 @@ class Runner(QObject):
             relay(job.on_error, error)
         except Exception as error:
             logging.getLogger(__name__).exception("A job failed")
-            message = f"Cellwright failed: {first_line(error)}. Your strokes are kept."
+            message = f"Cellwright failed: {first_line(error)}. Your marks are kept."
             relay(job.on_error, CellwrightError(message))
         relay(self._finish, job)
 

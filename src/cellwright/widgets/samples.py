@@ -48,6 +48,11 @@ def section() -> list[LayerData]:
     return layers_of(samples.section(), "fish")
 
 
+def neurons() -> list[LayerData]:
+    """Return a section of brain with three markers."""
+    return layers_of(samples.neurons(), "coloc")
+
+
 def layers_of(sample: samples.Sample, method: str) -> list[LayerData]:
     """Return a sample's image, its hidden ground truth, and its strokes."""
     image, colours = sample.image(), stroke_colours(method_named(method))
@@ -71,7 +76,9 @@ def _channel(image: Image, index: int) -> LayerData:
     data, properties = as_layer(Image(image.pixels[index][None], "", image.pixel_size))
     look = {
         "name": image.channel_names[index],
-        "colormap": ("gray", "magenta", "cyan", "yellow")[index],
+        "colormap": ("gray", "magenta", "cyan", "yellow")[
+            index + (image.channel_names[0] != "DAPI")
+        ],
         "blending": "additive" if index else "translucent_no_depth",
         "contrast_limits": np.quantile(data, (0.5, 0.9999) if index else (0, 1)).tolist(),
     }

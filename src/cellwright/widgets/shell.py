@@ -22,6 +22,7 @@ from cellwright.widgets.canvas_guard import guard_canvas
 from cellwright.widgets.lesson import Lesson, Outcome, Page
 from cellwright.widgets.panel import Panel
 from cellwright.widgets.pickers import Pickers
+from cellwright.widgets.point_edits import OnEdit
 from cellwright.widgets.result_layers import ResultLayers
 from cellwright.widgets.roles import EDITED
 from cellwright.widgets.runner import Job, Runner
@@ -32,7 +33,7 @@ from cellwright.widgets.workspace import Workspace
 
 # Milliseconds between updates while the brush or the view is moving.
 _WHILE_PAINTING, _WHILE_PANNING = 150, 300
-_NO_IMAGE = "Open an image, or try File > Open Sample > Cellwright."
+NO_IMAGE = "Open an image, or try File > Open Sample > Cellwright."
 _STALE = "Press Run to bring the result up to date."
 
 
@@ -59,12 +60,12 @@ class MethodWidget(Panel):
     follows_brush: ClassVar[bool] = True
     """Whether Live updates while a stroke is still being painted."""
 
-    def __init__(self, viewer: Any, method: AnyMethod) -> None:
+    def __init__(self, viewer: Any, method: AnyMethod, on_edit: OnEdit | None = None) -> None:
         super().__init__(method)
         self._viewer, self._method = viewer, method
         self._workspace = Workspace(viewer, method)
         self._pickers = Pickers(viewer, method, self, self._workspace)
-        self._layers = ResultLayers(viewer, method, self._workspace.roles)
+        self._layers = ResultLayers(viewer, method, self._workspace.roles, on_edit)
         self._watcher, self._runner = Watcher(viewer, self._workspace.roles), Runner()
         self._timer = QTimer(self, singleShot=True)
         self._subject: Subject | None = None
@@ -97,7 +98,7 @@ class MethodWidget(Panel):
         try:
             lesson, page = self._snapshot()
             if page is None or self._subject is None:
-                raise InputError(_NO_IMAGE)
+                raise InputError(NO_IMAGE)
             plan = Sweep.parse(over, lesson.settings)
         except CellwrightError as error:
             self._complain(error)
@@ -113,16 +114,25 @@ class MethodWidget(Panel):
             f'Saved {path.name}. For a folder: cellwright run "{path.name}" FOLDER -o results',
         )
 
+    def adopt(self, recipe: Recipe) -> None:
+        """Go on from a recipe."""
+        if recipe.method.name != self._method.name:
+            self.tell(f'That is a recipe for "{recipe.method.name}". Load it there.', problem=True)
+            return
+        self.form.set_settings(recipe.settings)
+        self._workspace.load(recipe)
+        self._schedule()
+
     def load_recipe(self, path: Path) -> None:
         """Go on from a saved recipe."""
-        self._submit(Job(lambda _: load_recipe(path), self._adopt, self._complain, live=False))
+        self._submit(Job(lambda _: load_recipe(path), self.adopt, self._complain, live=False))
 
     def export(self, folder: Path, *, overwrite: bool = False) -> None:
         """Add the chosen image's results to an output folder."""
 
         def write(lesson: Lesson, page: Page | None, context: Context) -> None:
             if page is None:
-                raise InputError(_NO_IMAGE)
+                raise InputError(NO_IMAGE)
             lesson.export(page, folder, overwrite, context)
 
         def refused(error: CellwrightError) -> None:
@@ -213,14 +223,6 @@ class MethodWidget(Panel):
         self._workspace.forget(self._subject)
         self._schedule()
 
-    def _adopt(self, recipe: Recipe) -> None:
-        if recipe.method.name != self._method.name:
-            self.tell(f'That is a recipe for "{recipe.method.name}". Load it there.', problem=True)
-            return
-        self.form.set_settings(recipe.settings)
-        self._workspace.load(recipe)
-        self._schedule()
-
     def _schedule(self, delay: int = 0) -> None:
         """Update soon. However many events come first, that is one update."""
         if not self._timer.isActive() or delay < self._timer.remainingTime():
@@ -263,7 +265,7 @@ class MethodWidget(Panel):
             return
         if page is None or (subject := self._subject) is None:
             self._withdraw()
-            self.toolbox.advice.setText(_NO_IMAGE)
+            self.toolbox.advice.setText(NO_IMAGE)
             return
         in_part = self._method.previews and not whole
         request = _Request(lesson, page, subject.part_in_view() if in_part else None)

@@ -3,10 +3,10 @@
 from typing import Any
 
 from cellwright.methods import method_named
-from cellwright.widgets.shell import MethodWidget
+from cellwright.widgets.training import TrainingWidget
 
 
-class StainWidget(MethodWidget):
+class StainWidget(TrainingWidget):
     """Stain per cell in bright-field images."""
 
     def __init__(self, napari_viewer: Any) -> None:

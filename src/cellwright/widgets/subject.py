@@ -217,15 +217,23 @@ class Subject:
         pixels: FloatArray = np.linalg.solve(rotate @ shear * scale, offsets.T).T.round(4)
         return pixels
 
+    def corners_in_view(self) -> Array:
+        """Return the first and the last pixel on screen."""
+        corners: Array = self.layer.corner_pixels
+        if self.layer.multiscale:
+            corners = corners * self.layer.downsample_factors[self.layer.data_level]
+        return corners[:, self._space]
+
+    def plane_on_show(self, viewer: Any) -> float:
+        """Return where the slider of a stack stands."""
+        return float(self.layer.world_to_data(viewer.dims.point)[self._space[0]])
+
     def part_in_view(self) -> Window | None:
         """Return the part that Live should preview, or None if the whole image is quick enough."""
         if np.prod(self.shape) <= 2 * _PREVIEW_SIDE**2:
             return None
-        corners = self.layer.corner_pixels
-        if self.layer.multiscale:
-            corners = corners * self.layer.downsample_factors[self.layer.data_level]
         window = []
-        for (low, high), size in zip(corners.T[self._space], self.shape, strict=True):
+        for (low, high), size in zip(self.corners_in_view().T, self.shape, strict=True):
             surplus = max(high - low - _PREVIEW_SIDE, 0) / 2
             start = int(np.clip(low + surplus, 0, size - 1)) // _PREVIEW_GRID * _PREVIEW_GRID
             stop = (int(high - surplus) // _PREVIEW_GRID + 1) * _PREVIEW_GRID

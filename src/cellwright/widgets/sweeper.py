@@ -105,7 +105,7 @@ class Sweeper:
             example, rows = page.example(lesson.settings, context), []
             for step in run_sweep(lesson.teach(context), example, sweep, context):
                 if step.result:
-                    store[step.index] = step.result.layers["labels"]
+                    store[step.index] = lesson.method.labels_of(step.result)
                 rows.append(step.row)
                 context.on_layer(sweep.name, [dict(row) for row in rows])  # type: ignore[arg-type]
             if failed := [row for row in rows if "reason" in row]:

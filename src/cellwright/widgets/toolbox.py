@@ -1,15 +1,16 @@
 """The Teach section: a named, coloured button for each kind of mark, and what to do next."""
 
-from collections.abc import Mapping
+import html
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
 from qtpy.QtCore import Qt, Signal
 from qtpy.QtGui import QColor, QIcon, QPixmap
-from qtpy.QtWidgets import QButtonGroup, QGridLayout, QLabel, QPushButton, QWidget
+from qtpy.QtWidgets import QButtonGroup, QGridLayout, QLabel, QPushButton, QVBoxLayout, QWidget
 
 from cellwright.core.method import AnyMethod, Mark
-from cellwright.widgets.marks import REGIONS
+from cellwright.widgets.marks import CLICKED, REGIONS
 
 _COLUMNS = 3
 
@@ -35,30 +36,52 @@ class Toolbox(QWidget):
         self.buttons: dict[str, Any] = {}
         self.advice = message_label()
         self.layer: Any = None  # The layer whose tool is armed.
-        self._group, grid = QButtonGroup(self), QGridLayout(self)
-        grid.setContentsMargins(0, 0, 0, 0)
-        grid.setSpacing(3)
+        self._group, self._grid, layout = QButtonGroup(self), QGridLayout(), QVBoxLayout(self)
+        for each in (self._grid, layout):
+            each.setContentsMargins(0, 0, 0, 0)
+            each.setSpacing(3)
+        layout.addLayout(self._grid)
+        layout.addWidget(self.advice)
+        regions = {kind: m for kind, m in REGIONS.items() if kind != CLICKED or method.trains}
         kinds: dict[str, Any] = {
             "tools": own_tools,
             "strokes": method.strokes,
             "clicks": method.clicks,
-            "regions": REGIONS,
+            "regions": regions,
         }
-        tools = [
+        self._tools = [
             (role, kind, m) for role, marks in kinds.items() for kind, m in marks.items() if m.title
         ]
         # The essential brushes come first, then the clicks, then what is needed now and then.
-        tools.sort(key=lambda tool: tool[0] not in {"tools", "clicks"} and not tool[2].essential)
-        for index, (role, kind, mark) in enumerate(tools):
+        self._tools.sort(key=lambda t: t[0] not in {"tools", "clicks"} and not t[2].essential)
+        self._actions: list[Any] = []
+        self.offer_classes(())
+
+    def offer_classes(self, classes: Sequence[Mark]) -> None:
+        """Lay the buttons out, starting with a click for each class that the user has named."""
+        armed = self._group.checkedButton()
+        title = armed.text() if armed else None
+        while item := self._grid.takeAt(0):
+            if item.widget() not in self._actions:
+                self._group.removeButton(item.widget())
+                item.widget().setParent(None)
+        self.buttons = {}
+        for role, kind, mark in (*(("clicks", each.title, each) for each in classes), *self._tools):
             button = self.buttons[mark.title] = _button(mark)
             button.clicked.connect(partial(self._choose, role, kind, mark))
             self._group.addButton(button)
-            grid.addWidget(button, *divmod(index, _COLUMNS))
-        grid.addWidget(self.advice, grid.rowCount(), 0, 1, _COLUMNS)
+            button.setChecked(button.text() == title)
+        for index, button in enumerate([*self.buttons.values(), *self._actions]):
+            self._grid.addWidget(button, *divmod(index, _COLUMNS))
+
+    def add_action(self, button: Any) -> None:
+        """Put a button of a method's own after the others."""
+        self._actions.append(button)
+        self._grid.addWidget(button, *divmod(self._grid.count(), _COLUMNS))
 
     def add_row(self, widget: Any) -> None:
         """Put a method's own controls below the buttons."""
-        self.layout().addWidget(widget, self.layout().rowCount(), 0, 1, _COLUMNS)
+        self.layout().addWidget(widget)
 
     def advise(self, painted: set[int], *, loaded: bool) -> None:
         """Say what to do next, given the kinds of stroke that are painted."""
@@ -93,9 +116,9 @@ class Toolbox(QWidget):
 def _button(mark: Mark) -> Any:
     swatch = QPixmap(10, 10)
     swatch.fill(QColor(mark.colour))
-    button = QPushButton(QIcon(swatch), mark.title)
+    button = QPushButton(QIcon(swatch), mark.title[:16].replace("&", "&&"))
     button.setCheckable(True)
-    button.setToolTip(mark.advice)
+    button.setToolTip(f"<p>{html.escape(mark.advice)}</p>")
     button.setStyleSheet(
         "QPushButton { text-align: left; padding: 3px 1px; border: 1px solid transparent }"
         f"QPushButton:checked {{ border-color: {mark.colour} }}"

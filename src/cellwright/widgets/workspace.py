@@ -89,6 +89,11 @@ class Workspace:
         """Remember the model of the result on show."""
         self._models[subject.is_sample] = model
 
+    def note_training(self, subject: Subject, model: Model) -> None:
+        """Go on from a model that was just trained. The examples of a loaded recipe stay."""
+        self._loaded = None
+        self.note(subject, model)
+
     def forget(self, chosen: Subject | None) -> None:
         """Let only one image teach. Other open ones keep their layers, and teach when chosen."""
         self._loaded, self._shelf, self._models = None, {}, {}

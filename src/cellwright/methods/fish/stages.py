@@ -11,7 +11,8 @@ from cellwright.arrays import Array, FloatArray, IntArray
 from cellwright.core.context import Context
 from cellwright.core.method import Example
 from cellwright.errors import InputError
-from cellwright.methods.fish import nuclei, published, published_traits, spots, survey, traits
+from cellwright.methods.counterstain import nuclei
+from cellwright.methods.fish import published, published_traits, spots, survey, traits
 from cellwright.methods.fish.settings import FishSettings
 
 

@@ -10,7 +10,8 @@ from cellwright.arrays import Array, IntArray
 from cellwright.core.context import Context
 from cellwright.core.image import Image, describe
 from cellwright.errors import InputError
-from cellwright.methods.fish import channels, nuclei
+from cellwright.methods.counterstain import nuclei
+from cellwright.methods.fish import channels
 from cellwright.methods.fish.measure import Ruler
 from cellwright.methods.fish.model import Layout
 from cellwright.methods.fish.settings import FishSettings

@@ -7,7 +7,7 @@ from cellwright.arrays import BoolArray, IntArray
 from cellwright.core.annotations import Click
 from cellwright.methods.stain.marks import LEAVE_OUT
 
-EDITS = ("add", "remove")
+EDITS, FLIPS = ("add", "remove"), ("flip", "positive", "negative")
 
 
 def edit_nuclei(
@@ -67,7 +67,7 @@ def apply_flips(positive: BoolArray, cells: IntArray, clicks: tuple[Click, ...])
     """Turn the clicked cells positive or negative, in the order of the clicks."""
     flipped = positive.copy()
     for click in clicks:
-        if click.kind not in EDITS and (label := cells[click.pixel]):
+        if click.kind in FLIPS and (label := cells[click.pixel]):
             wanted = click.kind == "positive"
             flipped[label - 1] = not flipped[label - 1] if click.kind == "flip" else wanted
     return flipped

@@ -21,6 +21,9 @@ CLICKS = {
     "add": Mark("Add nucleus", "#7ae582", "Click the centre of a nucleus that was missed."),
     "remove": Mark("Remove", "#d0d0d0", "Click on what is not a nucleus."),
     "flip": Mark("Flip +/−", "#ffe45e", "Click a cell to turn it positive or negative."),
+    "nucleus": Mark(
+        "Nucleus", "#f2a0ff", "Click every nucleus in a Teach region, then press Train."
+    ),
     # What a flip becomes in the widget, where the state that it flipped is known.
     "positive": Mark("", "#ffe45e", ""),
     "negative": Mark("", "#ffe45e", ""),

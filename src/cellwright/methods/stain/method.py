@@ -19,7 +19,8 @@ from cellwright.core.image import Image
 from cellwright.core.method import Example, Layer, Method
 from cellwright.core.result import Result, Summary
 from cellwright.errors import UntaughtError
-from cellwright.methods.stain import corrections, marks, scoring, skipping, teaching
+from cellwright.methods.detector.model import Detector
+from cellwright.methods.stain import corrections, crowding, marks, scoring, skipping, teaching
 from cellwright.methods.stain import nuclei as finders
 from cellwright.methods.stain.cells import measure_cells, unmix_colours
 from cellwright.methods.stain.diameter import estimate_diameter, given_diameter
@@ -54,6 +55,7 @@ class Stain(Method[StainSettings, StainModel, Survey]):
     settings_type = StainSettings
     model_type = StainModel
     dimensions = (2,)
+    trains = True
     strokes = marks.STROKES
     clicks = marks.CLICKS
     layers: ClassVar = {
@@ -68,10 +70,14 @@ class Stain(Method[StainSettings, StainModel, Survey]):
         examples: Sequence[Example],
         settings: StainSettings,
         context: Context,
-        earlier: StainModel | None,  # noqa: ARG002  A fresh fit takes milliseconds.
+        earlier: StainModel | None,
     ) -> StainModel:
-        """Learn the colours, and then which nuclei to skip."""
+        """Learn the colours; then, from clicks, what a nucleus is; and which nuclei to skip."""
         model = _fit_colours(examples, settings, context)
+        detector = earlier.detector if earlier else None
+        if context.patient:
+            detector = self._train(examples, model, detector, settings, context)
+        model = replace(model, detector=detector) if detector else model
         chosen = [
             self._examples_of_nuclei(example, model, settings, context)
             for example in examples
@@ -169,9 +175,22 @@ class Stain(Method[StainSettings, StainModel, Survey]):
         return scoring.cutoffs(model, settings)
 
     def teaching_part(self, annotations: Annotations) -> Annotations:
-        """Return the strokes: clicks and regions correct their own image, and teach nothing."""
+        """Return the strokes, and clicks on many nuclei. Other marks correct their own image."""
         strokes = annotations.strokes
-        return Annotations(strokes if strokes is not None and strokes.any() else None)
+        centres = tuple(click for click in annotations.clicks if click.kind in crowding.CENTRES)
+        enough = len(centres) >= crowding.LEAST_CLICKS
+        return Annotations(
+            strokes if strokes is not None and strokes.any() else None, centres * enough
+        )
+
+    def as_example(self, annotations: Annotations) -> Annotations:
+        """Take regions for where all nuclei are clicked, if there are clicks of that kind."""
+        meant = any(click.kind == "nucleus" for click in annotations.clicks)
+        return annotations.with_regions_clicked() if meant else annotations
+
+    def progress_of(self, model: StainModel, settings: StainSettings) -> str:  # noqa: ARG002
+        """Say how the detector did, if there is one."""
+        return str(model.detector.record) if model.detector else ""
 
     def pin(self, click: Click, result: Result) -> Click:
         """Turn a flip into the state that the user wanted, which further teaching cannot invert."""
@@ -180,6 +199,34 @@ class Stain(Method[StainSettings, StainModel, Survey]):
             return click
         was_positive = result.objects["positive"].iloc[label - 1]
         return replace(click, kind="negative" if was_positive else "positive")
+
+    def _train(
+        self,
+        examples: Sequence[Example],
+        model: StainModel,
+        earlier: Detector | None,
+        settings: StainSettings,
+        context: Context,
+    ) -> Detector | None:
+        lessons = []
+        for example in examples:
+            if any(click.kind in crowding.CENTRES for click in example.annotations.clicks):
+                survey = self.survey(example.image, model, settings, context)
+                found = len(
+                    self.run(
+                        Example(example.image, Annotations()), model, survey, settings, context
+                    ).objects
+                )
+                balanced = context.step(correct_shading, example.image, survey.light)
+                field = context.step(
+                    crowding.field_of, balanced, diameter=survey.diameter, aspect=survey.aspect
+                )
+                lessons += crowding.lessons_of(field, example.annotations, found)
+        if not lessons:
+            return None
+        return crowding.train_on(
+            lessons, earlier, context, lambda best: replace(model, detector=best)
+        )
 
     def _examples_of_nuclei(
         self, example: Example, model: StainModel, settings: StainSettings, context: Context
@@ -272,7 +319,10 @@ def _nuclei(
             threads=context.threads,
             **size,
         )
-    if not settings.nuclear and marked.labels is None:
+    if model.detector and marked.labels is None:
+        field = step(crowding.field_of, balanced, **size)
+        nuclei = step(crowding.nuclei_at_detections, nuclei, field, model.detector, context, **size)
+    elif not settings.nuclear and marked.labels is None:
         most = 0.1 if settings.published else 0.9
         nuclei = step(finders.check_against_stain, nuclei, mask, most=most)
     edits = tuple(click for click in marked.clicks if click.kind in corrections.EDITS)

@@ -9,6 +9,7 @@ import numpy as np
 from cellwright.algorithms.dyes import Dyes
 from cellwright.algorithms.mixture import Mixture
 from cellwright.arrays import Array, FloatArray
+from cellwright.methods.detector.model import Detector
 
 TRAITS = 4
 _MOST_COMPONENTS = 30
@@ -32,6 +33,8 @@ class StainModel:
         How much a pixel's own colour counts in the cut.
     skipped, kept : (N, TRAITS) array
         The traits of nuclei that were painted to be left out, and of those that count.
+    detector : Detector, optional
+        Where clicks have trained one, it says which nuclei there are.
     """
 
     stained: Mixture
@@ -41,6 +44,7 @@ class StainModel:
     weight: float
     skipped: FloatArray = field(default_factory=_no_nuclei)
     kept: FloatArray = field(default_factory=_no_nuclei)
+    detector: Detector | None = None
 
     def to_arrays(self) -> dict[str, Array]:
         """Return all that the model knows."""
@@ -52,6 +56,7 @@ class StainModel:
             "weight": np.array([self.weight]),
             "skipped": self.skipped,
             "kept": self.kept,
+            **(self.detector.to_arrays() if self.detector else {}),
         }
 
     @classmethod
@@ -77,4 +82,5 @@ class StainModel:
             arrays["weight"].item(),
             arrays["skipped"].reshape(-1, TRAITS),
             arrays["kept"].reshape(-1, TRAITS),
+            Detector.from_arrays(arrays),
         )

@@ -61,9 +61,7 @@ def estimate(pixels: Array, *, threads: int) -> Estimate:
         if not weights.any():
             return 0.0, _FALLBACK
         best = np.argsort(-weights)[:6]
-        score = (
-            weights[best].sum() / (len(best) + 2) * np.sqrt(brightness[best].clip(0, 1).mean())
-        )
+        score = weights[best].sum() / (len(best) + 2) * np.sqrt(brightness[best].clip(0, 1).mean())
         return float(score * diameter**0.08), float(np.average(widths, weights=weights))
 
     trials = [trial for trial in _TRIALS if trial <= max(*plane.shape, _TRIALS[0])]
@@ -107,7 +105,7 @@ def sight(
 ) -> Sighting:
     """Show a channel to the network."""
     on_grid = resize(pixels, grid_shape(pixels.shape, diameter, spacing), threads=threads)
-    weights = shipped("fish", f"nuclei_{pixels.ndim}d")
+    weights = shipped("counterstain", f"nuclei_{pixels.ndim}d")
     return counterstain_finder.find(weights, normalise(on_grid, ends), threads=threads)
 
 

@@ -1,0 +1,1 @@
+"""Fluorescent nuclei by a shipped network: `fish` outlines them, and `coloc` takes their size."""
