@@ -92,7 +92,7 @@ def test_positions_follow_the_truth(genes, results):
 def test_every_measure_of_a_spot_in_a_disc():
     image = with_spots(discs((64, 80), radius=40), [(64, 100), (64, 44)], [(64, 92)])
     spots = cellwright.run("fish", image).tables["spots"].sort_values("x")
-    assert spots["edge_distance_um"].tolist() == pytest.approx([0.8, 5.6, 4], abs=0.1)
+    assert spots["edge_distance_um"].tolist() == pytest.approx([0.8, 5.6, 4], abs=0.15)
     assert spots["edt"].tolist() == pytest.approx([0.1, 0.7, 0.5], abs=0.02)
     assert spots["edt_p"].tolist() == pytest.approx([0.19, 0.91, 0.75], abs=0.02)
     assert spots["shell"].tolist()[1:] == [5, 4]

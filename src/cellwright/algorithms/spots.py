@@ -186,7 +186,7 @@ def _edge_gains(shape: tuple[int, ...], widths: Sequence[FloatArray], at: IntArr
         sums, middle = np.array([f * f, w * w, f * w]).sum(axis=2), (len(f) - 1) // 2
         near *= sums[:, np.minimum(np.minimum(places, size - 1 - places), middle)]
         inner *= sums[:, middle, None]
-    return np.asarray(np.sqrt(np.maximum((1, 1, -2) @ near / max((1, 1, -2) @ inner, 1e-12), 1)))
+    return np.asarray(np.sqrt(np.maximum((1, 1, -2) @ near / ((1, 1, -2) @ inner).clip(1e-12), 1)))
 
 
 def _in_plane(ndim: int, offsets: Sequence[Sequence[int]] | IntArray) -> IntArray:

@@ -64,8 +64,8 @@ def estimate(pixels: Array, *, threads: int) -> Estimate:
         score = weights[best].sum() / (len(best) + 2) * np.sqrt(brightness[best].clip(0, 1).mean())
         return float(score * diameter**0.08), float(np.average(widths, weights=weights))
 
-    trials = [trial for trial in _TRIALS if trial <= max(*plane.shape, _TRIALS[0])]
-    score, diameter = max(spread(support, trials, threads))
+    trials = [trial for trial in _TRIALS if trial <= max(plane.shape)]
+    score, diameter = max(spread(support, trials, threads), default=(0.0, _FALLBACK))
     if not score:
         return Estimate(_FALLBACK, 0.0)
     widths, certainty, brightness = look(max(diameter, SMALLEST), 14, threads)

@@ -5,7 +5,7 @@ import numpy as np
 from cellwright.arrays import IntArray
 from cellwright.methods.fish.settings import Decision
 
-_LEAST_CUT = 0.15  # The share of nuclei that must be at their widest next to each face.
+_LEAST_CUT = 0.15  # Of the nuclei at each face, this share must be at their widest there.
 
 
 def find_section(nuclei: IntArray, *, told: Decision) -> tuple[int, int]:
@@ -18,13 +18,14 @@ def find_section(nuclei: IntArray, *, told: Decision) -> tuple[int, int]:
     if told == "no" or depth < 3 or not (count := int(nuclei.max())):
         return 0, depth
     areas = np.array([np.bincount(plane.ravel(), minlength=count + 1)[1:] for plane in nuclei])
-    filled = np.flatnonzero(areas.sum(axis=1) >= areas.sum(axis=1).max() / 2)
+    profile = areas.sum(axis=1) / areas.sum(axis=1).max()
+    filled = np.flatnonzero(profile >= 0.4)
     start, stop = int(filled[0]), int(filled[-1]) + 1
-    inset = max(round(0.12 * (stop - start)), int(stop - start > 4))
-    widest = areas[[start + inset, stop - 1 - inset]] >= 0.95 * areas.max(axis=0)
-    # Small nuclei, or few planes, leave nothing to taper.
-    evident = stop - start > 4 and widest.sum(axis=1).min() >= max(_LEAST_CUT * count, 2)
-    abrupt = (
-        areas.sum(axis=1)[[start + inset, stop - 1 - inset]].min() > 0.75 * areas.sum(axis=1).max()
-    )
+    abrupt = np.count_nonzero(profile > 0.8) >= 0.62 * np.count_nonzero(profile > 0.2)
+    near = max(round(0.3 * np.median(np.count_nonzero(areas, axis=0))), 1)
+    faces = (areas[start : start + near], areas[max(stop - near, 0) : stop])
+    cut = [np.count_nonzero(face.max(axis=0) >= 0.97 * areas.max(axis=0)) for face in faces]
+    reaching = [np.count_nonzero(face.any(axis=0)) for face in faces]
+    # Few planes leave nothing to taper.
+    evident = stop - start > 4 and all(n >= max(_LEAST_CUT * m, 2) for n, m in zip(cut, reaching, strict=True))
     return (start, stop) if told == "yes" or (evident and abrupt) else (0, depth)
