@@ -15,6 +15,7 @@ import tifffile
 
 import cellwright
 from cellwright import samples
+from cellwright.samples.fish import FIBROBLASTS
 from cellwright.samples.flim import BINS, PERIOD
 from cellwright.samples.packing import Packing
 from cellwright.samples.stain import TUMOUR
@@ -91,6 +92,43 @@ def flim():
         cellwright.fit("flim", FOLDER / "fret/treated.ptu", output=recipe)
 
 
+def write_channels(name, image):
+    sizes = {f"PhysicalSize{axis}": step for axis, step in zip("YX", image.spacing, strict=True)}
+    metadata = {"axes": "CYX", "Channel": {"Name": image.channel_names}, **sizes}
+    options = {"photometric": "minisblack", "metadata": metadata, "compression": "zlib"}
+    (path := FOLDER / f"{name}.ome.tif").parent.mkdir(exist_ok=True)
+    tifffile.imwrite(path, (image.pixels.clip(100) - 100).clip(0, 255).astype("uint8"), **options)
+    return path
+
+
+def fish():
+    plan, sheet = replace(FIBROBLASTS, diameter=32, photons=60), []
+    for seed in range(8):
+        group, name = ("normal", "tumour")[seed // 4], f"donor_{seed + 1}"
+        probes = {"FITC": 0.4 if group == "normal" else 2.0}
+        write_channels(
+            f"genes/{name}", samples.genes(seed, (256, 288), plan, probes=probes).image()
+        )
+        sheet.append({"image": f"{name}.ome.tif", "group": group, "specimen": name})
+    pd.DataFrame(sheet).to_csv(FOLDER / "genes.csv", index=False)
+    image, points = FOLDER / "genes/donor_1.ome.tif", FOLDER / "genes_clicks.csv"
+    found = cellwright.run("fish", image).objects.query("excluded != 'cut by the edge'")
+    ranked = found.sort_values("quality")[["y", "x"]].round()
+    grades = (ranked[:5].assign(**{"class": "bad"}), ranked[-10:].assign(**{"class": "good"}))
+    pd.concat(grades).to_csv(points, index=False)
+    if not (recipe := FOLDER / "genes.cellwright").exists():
+        cellwright.fit("fish", image, points=points, output=recipe)
+
+
+def coloc():
+    taught, other = (samples.neurons(seed, (320, 400)) for seed in (10, 11))
+    image, points = write_channels("neurons", taught.image()), FOLDER / "neurons_clicks.csv"
+    write_channels("neurons_2", other.image())
+    taught.cells.round(1).to_csv(points, index=False)
+    if not (recipe := FOLDER / "neurons.cellwright").exists():
+        cellwright.fit("coloc", image, points=points, output=recipe)
+
+
 if __name__ == "__main__":
     for method in sys.argv[1:]:
-        {"stain": stain, "membrane": membrane, "flim": flim}[method]()
+        {"stain": stain, "membrane": membrane, "flim": flim, "fish": fish, "coloc": coloc}[method]()

@@ -8,8 +8,9 @@ from cellwright.errors import CellwrightError, InputError, UsageError
 if TYPE_CHECKING:
     from cellwright.core.recipe import Recipe
     from cellwright.study.api import fit, load_recipe, run, save_recipe
-    from cellwright.study.batch import Results
     from cellwright.study.demo import demo
+    from cellwright.study.finished import compare, exclude, export
+    from cellwright.study.results import Results
     from cellwright.study.sweep_folder import sweep
 
 __version__ = "0.1.0"
@@ -19,7 +20,10 @@ __all__ = [
     "Recipe",
     "Results",
     "UsageError",
+    "compare",
     "demo",
+    "exclude",
+    "export",
     "fit",
     "load_recipe",
     "run",
@@ -29,7 +33,8 @@ __all__ = [
 
 _HOMES = {
     "Recipe": "core.recipe",
-    "Results": "study.batch",
+    "Results": "study.results",
+    **dict.fromkeys(("compare", "exclude", "export"), "study.finished"),
     "demo": "study.demo",
     "sweep": "study.sweep_folder",
 }

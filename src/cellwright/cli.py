@@ -41,6 +41,10 @@ Changes = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="NAME=VALUE", help="A setting, such as diameter=8um."),
 ]
+Sheet = Annotated[
+    Path | None, typer.Option(metavar="SHEET", help="CSV or xlsx: image, group, specimen, batch.")
+]
+Folder = Annotated[Path, typer.Argument(metavar="FOLDER", help="The output of a run.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace what the output holds.")]
 
 
@@ -120,27 +124,86 @@ def run(
     labels: Labels = None,
     truth: Truth = None,
     changes: Changes = None,
+    samples: Sheet = None,
+    workers: Annotated[
+        int | None, typer.Option(metavar="N", help="Images at once; by default one for each core.")
+    ] = None,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler on a trusted network.")
+    ] = None,
+    block: Annotated[
+        int | None, typer.Option(metavar="PIXELS", help="Analyse in blocks, to save memory.")
+    ] = None,
     overwrite: Overwrite = False,
 ) -> None:
-    """Analyse images, and write tables, label images and a report."""
+    """Analyse images, and write tables, label images and a report. It goes on where it stopped."""
     with _messages():
         from cellwright.core.context import Context
-        from cellwright.core.recipe import Recipe
-        from cellwright.io.records import Record
         from cellwright.study.api import run_inputs
+        from cellwright.study.batch import News, Options
         from cellwright.study.inputs import gather
 
-        def announce(recipe: Recipe, record: Record) -> None:
-            line = f"failed: {record.reason}" if record.reason else record.headline(recipe.method)
-            typer.echo(f"{record.stem}: {line}", err=bool(record.reason))
+        def announce(news: News) -> None:
+            record = news.record
+            line = f"failed: {record.reason}" if record.reason else record.headline
+            progress = f" [{'done before' if news.reused else news.progress()}]"
+            typer.echo(
+                f"{record.stem}: {line}{progress * (news.total > 1)}", err=bool(record.reason)
+            )
 
         marks = {"strokes": strokes, "points": points, "regions": regions, "labels": labels}
         settings, inputs = _settings(changes), gather(images, {**marks, "truth": truth}, output)
-        results = run_inputs(start, inputs, settings, output, overwrite, Context(), announce)
+        options = Options(output, overwrite, {}, workers, scheduler, block)
+        results = run_inputs(start, inputs, samples, settings, options, Context(), announce)
         if results.recipe.is_first_guess:
             typer.echo(results.recipe.method.untaught)
-        typer.echo(f"Report: {results.report}")
+        if results.answer:
+            typer.echo(results.answer)
+        typer.echo(f"Report: {output / 'report.html'}")
     raise typer.Exit(1 if results.failures else 0)
+
+
+@app.command()
+def compare(folder: Folder, samples: Sheet = None) -> None:
+    """Compare the groups of a sample sheet, with the specimen as the unit."""
+    with _messages():
+        from cellwright.core.context import Context
+        from cellwright.study.finished import compare_folder
+
+        typer.echo(compare_folder(folder, samples, Context()).answer())
+        typer.echo(f"Report: {folder / 'report.html'}")
+
+
+@app.command()
+def exclude(
+    folder: Folder,
+    images: Annotated[list[str], typer.Argument(metavar="IMAGE...", help="As in images.csv.")],
+    reason: Annotated[str, typer.Option(help="Why, for images.csv and the report.")] = "",
+    undo: Annotated[bool, typer.Option("--undo", help="Take them in again.")] = False,
+) -> None:
+    """Leave images out of all sums and comparisons."""
+    with _messages():
+        from cellwright.study import finished
+
+        finished.exclude(folder, images, reason=reason, undo=undo)
+        typer.echo(f"Report: {folder / 'report.html'}")
+
+
+@app.command()
+def export(
+    folder: Folder,
+    kinds: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[KIND]...", help="rois, geojson or panels; by default all."),
+    ] = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Write the objects for ImageJ and QuPath, and overlays for figures."""
+    with _messages():
+        from cellwright.study import finished
+
+        for path in finished.export(folder, *kinds or (), overwrite=overwrite):
+            typer.echo(f"Written: {path}")
 
 
 @app.command()
@@ -187,6 +250,9 @@ def _messages() -> Iterator[None]:
     except CellwrightError as error:
         typer.echo(f"Error: {error}", err=True)
         raise typer.Exit(2 if isinstance(error, UsageError) else 1) from None
+    except KeyboardInterrupt:
+        typer.echo("Stopped. What is done is kept, and a run goes on from there.", err=True)
+        raise typer.Exit(130) from None
 
 
 def _settings(changes: list[str] | None) -> dict[str, str]:

@@ -13,6 +13,10 @@ class UsageError(CellwrightError):
     """The call itself is wrong: a setting, a missing file, a folder that is taken."""
 
 
+class WriteError(InputError):
+    """A file cannot be written: the disk is full, or another program holds it."""
+
+
 class UntaughtError(InputError):
     """The annotations do not yet suffice to fit. The message says what to add."""
 

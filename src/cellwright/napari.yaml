@@ -27,6 +27,15 @@ contributions:
     - id: napari-cellwright.neurons
       title: Open the neurons sample
       python_name: cellwright.widgets.samples:neurons
+    - id: napari-cellwright.review
+      title: Review a folder
+      python_name: cellwright.widgets.review:ReviewWidget
+    - id: napari-cellwright.compare
+      title: Compare groups
+      python_name: cellwright.widgets.compare:CompareWidget
+    - id: napari-cellwright.read_slide
+      title: Open a slide
+      python_name: cellwright.widgets.reader:get_slide_reader
     - id: napari-cellwright.read_flim
       title: Open a FLIM file
       python_name: cellwright.widgets.reader:get_reader
@@ -56,7 +65,13 @@ contributions:
       display_name: Spots in nuclei
     - command: napari-cellwright.coloc
       display_name: Cells by marker
+    - command: napari-cellwright.review
+      display_name: Review a folder
+    - command: napari-cellwright.compare
+      display_name: Compare groups
   readers:
+    - command: napari-cellwright.read_slide
+      filename_patterns: ["*.svs", "*.ndpi"]
     - command: napari-cellwright.read_flim
       filename_patterns: ["*.ptu", "*.sdt", "*.ref", "*.r64", "*.asc", "*.json", "*.lif"]
   sample_data:

@@ -58,9 +58,10 @@ def test_a_strangers_table_is_not_replaced(files, recipe):
 
 def test_another_image_of_the_same_name_replaces_nothing(files, recipe):
     before = cellwright.run(recipe, "a.tif", output="out").objects
-    shutil.copy("b.tif", "a.tif")
+    (files / "elsewhere").mkdir()
+    shutil.copy("b.tif", "elsewhere/a.tif")
     with pytest.raises(cellwright.InputError, match="another image"):
-        cellwright.run(recipe, "a.tif", output="out")
+        cellwright.run(recipe, "elsewhere/a.tif", output="out")
     assert len(table("objects")) == len(before)
 
 

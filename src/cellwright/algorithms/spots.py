@@ -41,9 +41,15 @@ class Peaks:
 
 
 def find_peaks(
-    image: Array, sigmas: Sequence[float], /, *, within: BoolArray | None = None, threads: int = 1
-) -> Peaks:
-    """Find the maxima of a difference of Gaussians, one twice as wide as the other.
+    image: Array,
+    sigmas: Sequence[float],
+    /,
+    *,
+    within: BoolArray | None = None,
+    noise: float | None = None,
+    threads: int = 1,
+) -> tuple[Peaks, float]:
+    """Find the maxima of a difference of Gaussians, one twice as wide as the other; and the noise.
 
     Parameters
     ----------
@@ -59,15 +65,17 @@ def find_peaks(
     response = np.subtract(fine, wide, out=wide)
     sample = _sample(pixels.shape, within, present)
     gains = partial(_edge_gains, pixels.shape, widths)
-    noise = _noise(values_at(response, sample) / gains(sample), values_at(pixels, sample), widths)
+    noise = noise or _noise(
+        values_at(response, sample) / gains(sample), values_at(pixels, sample), widths
+    )
     if not noise:
-        return Peaks(np.empty((0, image.ndim)), np.empty(0), np.empty(0, bool))
+        return Peaks(np.empty((0, image.ndim)), np.empty(0), np.empty(0, bool)), noise
     tops = local_maxima(response, FAINTEST * noise)
     heights = values_at(response, tops) - _ridges(response, tops, sigmas[-1])
     strengths = heights / (noise * gains(tops)) / _roughness(pixels, tops, sample, sigmas[-1])
     peaks = Peaks(summits(response, tops), strengths, np.zeros(len(tops), bool))
     peaks = peaks.only((strengths > FAINTEST) & ~_is_hot(pixels, tops, fine, response))
-    return _mend_saturated(peaks, pixels, sigmas)
+    return _mend_saturated(peaks, pixels, sigmas), noise
 
 
 def across_scales(found: Sequence[Peaks], sigmas: Sequence[FloatArray]) -> Peaks:

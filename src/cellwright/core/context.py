@@ -13,6 +13,9 @@ from cellwright.errors import Cancelled
 P = ParamSpec("P")
 T = TypeVar("T")
 
+# A cluster's job may use only some of its computer's cores.
+CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
 
 def ignore(*_news: object) -> None:
     """Do nothing: the listener of a context that nobody watches."""
@@ -38,7 +41,7 @@ class Context:
 
     cache: Cache = field(default_factory=Cache)
     seed: int = 0
-    threads: int = os.cpu_count() or 1
+    threads: int = CORES
     thorough: bool = True
     patient: bool = True
     cancelled: threading.Event = field(default_factory=threading.Event)

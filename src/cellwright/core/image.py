@@ -103,6 +103,11 @@ class Image:
         return self.data.shape[0]
 
     @property
+    def is_large(self) -> bool:
+        """Whether it can only be analysed in blocks."""
+        return math.prod(self.shape) > MOST_PIXELS
+
+    @property
     def column_names(self) -> list[str]:
         """A name for each channel that is fit for a column's heading."""
         names = [re.sub(r"\W+", "_", name).strip("_") for name in self.channel_names]
@@ -141,10 +146,10 @@ class Image:
     @cached_property
     def pixels(self) -> Array:
         """All the pixels, in memory."""
-        if math.prod(self.shape) > MOST_PIXELS:
+        if self.is_large:
             raise InputError(
-                f"{self.name} has {describe(self.shape)} pixels; the limit is "
-                f"{MOST_PIXELS // 10**6} million. Analyse it in parts."
+                f"{self.name} has {describe(self.shape)} pixels. Over {MOST_PIXELS // 10**6} "
+                "million can be run, or exported, but not taught on or held whole. Teach on a crop."
             )
         try:
             # Left to choose its scheduler, dask spends half a second importing a cluster's.

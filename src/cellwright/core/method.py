@@ -117,6 +117,10 @@ class Method(ABC, Generic[SettingsT, ModelT, SurveyT]):
     """The names of the tables that it writes besides that of its objects."""
     plotted: ClassVar[str] = "objects"
     """The table that `plot` draws."""
+    subsets: ClassVar[Mapping[str, str]] = {"objects": ""}
+    """The tables that are compared between groups, and the column whose values are kept apart."""
+    procedure: ClassVar[Mapping[str, str]]
+    """For each algorithm, what it does, as a paper's methods would say."""
     layers: ClassVar[Mapping[str, Layer]]
     """From the bottom up, by the name of their folder in the output."""
     charts: ClassVar[Mapping[str, str]] = {}
@@ -194,11 +198,25 @@ class Method(ABC, Generic[SettingsT, ModelT, SurveyT]):
         """Return what the annotations that are given to `fit` with an image mean there."""
         return annotations
 
+    def survey_sample(
+        self, sample: Image, model: ModelT, settings: SettingsT, context: Context
+    ) -> SurveyT:
+        """Survey tiles that stand for a large image. Fix all that blocks would each estimate."""
+        return self.survey(sample, model, settings, context)
+
+    def grid(self, survey: SurveyT, shape: tuple[int, ...]) -> Sequence[int]:  # noqa: ARG002
+        """Return the grid onto which an image is resampled. Blocks are cut along its lines."""
+        return shape
+
+    def incomparable(self, model: ModelT, settings: SettingsT) -> Mapping[str, str]:  # noqa: ARG002
+        """Return the tables whose numbers depend on cut-offs of each image's own, and why."""
+        return {}
+
     def greyed(self, objects: pd.DataFrame) -> "pd.Series[bool]":
         """Say which objects are drawn in grey, and not in the colour of their class."""
         return objects["excluded"] != ""
 
-    def conclude(self, result: Result) -> Result:
+    def conclude(self, result: Result, example: Example) -> Result:  # noqa: ARG002
         """Add what depends on which objects count, once regions have had their say."""
         return result
 

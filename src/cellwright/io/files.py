@@ -1,12 +1,16 @@
 """Reading that fails with one clear line, and writing that never leaves half a file."""
 
 import re
+import shutil
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from cellwright.errors import CellwrightError, InputError, UsageError, first_line
+from cellwright.errors import CellwrightError, InputError, UsageError, WriteError, first_line
+
+PARTIAL = ".partial-"
+"""How the name of what is still being written begins."""
 
 
 def existing(path: str | Path) -> Path:
@@ -39,21 +43,38 @@ def reading(path: Path, kind: str) -> Iterator[None]:
 
 
 @contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """Turn a failure to write into a message that names the file."""
+    try:
+        yield
+    except OSError as error:
+        raise WriteError(
+            f"{path} cannot be written ({error.strerror or error}). Close it in other programs, "
+            "and check the folder's permissions and free space."
+        ) from error
+
+
+@contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a temporary path, which takes the place of `path` once it is written."""
-    temporary = path.with_name(f".{uuid.uuid4().hex[:8]}{''.join(path.suffixes[-2:])}")
-    try:
+    temporary = path.with_name(
+        f"{PARTIAL}{uuid.uuid4().hex[:8]}{''.join(path.suffixes[-2:])[-20:]}"
+    )
+    with writing(path):
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
             yield temporary
             temporary.replace(path)
         finally:
             temporary.unlink(missing_ok=True)
-    except OSError as error:
-        raise InputError(
-            f"{path} cannot be written ({error.strerror}). Close it in other programs, "
-            "and check the folder's permissions and free space."
-        ) from error
+
+
+def remove(path: Path) -> None:
+    """Delete a file or a folder of ours, if it is there."""
+    with writing(path):
+        if path.is_dir():
+            shutil.rmtree(path)
+        path.unlink(missing_ok=True)
 
 
 def write_text(path: Path, text: str, *, encoding: str = "utf-8") -> None:

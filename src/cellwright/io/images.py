@@ -1,5 +1,6 @@
 """Images, through bioio, with their calibration and channel names."""
 
+import math
 import re
 from dataclasses import dataclass
 from functools import lru_cache
@@ -16,10 +17,22 @@ from cellwright.core.axes import LETTERS, evident_axes, time_points
 from cellwright.core.image import Image, describe
 from cellwright.core.units import PixelSize, micrometres_in
 from cellwright.errors import InputError
+from cellwright.io import slides
 from cellwright.io.files import reading, replacing
 
-TIFF_SUFFIXES = (".tif", ".tiff")
-SUFFIXES = (*TIFF_SUFFIXES, ".png", ".jpg", ".jpeg", ".bmp", ".czi", ".nd2", ".lif", ".dv")
+TIFF_SUFFIXES = (".tif", ".tiff", *slides.TIFF_SUFFIXES)
+SUFFIXES = (
+    *TIFF_SUFFIXES,
+    slides.ZARR,
+    ".png",
+    ".jpg",
+    ".jpeg",
+    ".bmp",
+    ".czi",
+    ".nd2",
+    ".lif",
+    ".dv",
+)
 """The files of a folder that are taken for images."""
 
 # A TIFF's own resolution is usually a printer's. No microscope has pixels as large as 600 dpi.
@@ -38,19 +51,76 @@ def read_scenes(path: Path, *, axes: str | None = None, name: str | None = None)
     """Open every scene of a file, without reading its pixels."""
     name, scenes = name or path.name, []
     with reading(path, "an image"):
+        if slides.is_zarr(path):
+            (data, *_), order, size, names = slides.open_zarr(path)
+            return [
+                Scene(
+                    None,
+                    [Image(f, name, size, names) for f in time_points(data, axes or order, name)],
+                )
+            ]
         check_colour_model(path)
+        if path.suffix.lower() in TIFF_SUFFIXES and (slide := _slide(path, name)):
+            return [slide]
         reader = _open(path)
         for index in range(len(reader.scenes)):
             reader.set_scene(index)
             data, size = reader.dask_data, _pixel_size(reader, path, index)
             order = _axes(reader, path, index, axes, name)
             named = [str(channel) for channel in reader.channel_names or ()]
+            if path.suffix.lower() in TIFF_SUFFIXES and (tiled := slides.tiled_series(path, index)):
+                data, order = tiled[0], order if _is_plain_tiff(reader) or axes else tiled[1]
             frames = [
                 Image(frame, name, size, _channel_names(named, order, frame.shape[0]))
                 for frame in time_points(data[_squeezed(data.shape, order)], order, name)
             ]
             scenes.append(Scene(index if len(reader.scenes) > 1 else None, frames))
     return scenes
+
+
+def _slide(path: Path, name: str) -> Scene | None:
+    """Open a scanner's file. Its other series are only pictures of the glass and the label."""
+    with tifffile.TiffFile(path) as tiff:
+        scanned = tiff.is_svs or tiff.is_ndpi
+    if not scanned or not (tiled := slides.tiled_series(path, 0, always=True)):
+        return None
+    steps = _tiff_steps(path, 0)[1:]
+    size = slides.svs_pixel_size(path) or (PixelSize(tuple(steps)) if all(steps) else None)
+    return Scene(None, [Image(frame, name, size) for frame in time_points(*tiled, name)])
+
+
+def coarser_levels(path: Path | None, image: Image) -> list[Any]:
+    """Return a large plane at lower resolutions, unread: its file's own, or else every nth pixel."""
+    levels: list[Any] = []
+    if path and slides.is_zarr(path):
+        stored, axes, *_ = slides.open_zarr(path)
+        levels = [time_points(each, axes, image.name)[0] for each in stored[1:]]
+    elif path and path.suffix.lower() in TIFF_SUFFIXES:
+        with tifffile.TiffFile(path) as tiff:
+            count = len(tiff.series[0].levels) * (
+                len(tiff.series) == 1 or tiff.is_svs or tiff.is_ndpi
+            )
+        tiled = (slides.tiled_series(path, 0, always=True, level=n) for n in range(1, count))
+        levels = [time_points(*each, image.name)[0] for each in tiled if each]
+    while max((last := (levels or [image.data])[-1]).shape[-2:]) > 4096:
+        levels.append(last[..., ::4, ::4])
+    return levels
+
+
+def count_pixels(path: Path) -> int:
+    """Return the pixels of a file's first image from its header or, failing that, its bytes."""
+    try:
+        if slides.is_zarr(path):
+            return int(slides.open_zarr(path)[0][0].size)
+        if path.suffix.lower() in TIFF_SUFFIXES:
+            with tifffile.TiffFile(path) as tiff:
+                return math.prod(
+                    n for axis, n in tiff.series[0].sizes.items() if axis not in {"time", "sample"}
+                )
+        with PIL.Image.open(path) as picture:
+            return picture.width * picture.height
+    except Exception:  # Whatever is wrong with it is reported when it is analysed.
+        return path.stat().st_size
 
 
 def check_colour_model(path: Path) -> None:

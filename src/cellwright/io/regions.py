@@ -16,6 +16,7 @@ from cellwright.core.annotations import Region
 from cellwright.errors import InputError
 from cellwright.io.files import reading
 from cellwright.io.images import read_labels
+from cellwright.io.outlines import trace
 
 # QuPath and ImageJ count from the corner of the first pixel, arrays from its centre.
 CORNER = 0.5
@@ -83,14 +84,8 @@ def from_labels(labels: IntArray) -> tuple[Region, ...]:
     """Return a region for each value but 0, named by that value."""
     if labels.ndim != 2:
         raise InputError("A label image of regions must be a single plane.")
-    padded = np.pad(labels, ((0, 0), (1, 1)))
-    rows, columns = np.nonzero(padded[:, 1:] != padded[:, :-1])
-    values = padded[rows, columns + 1][:-1]
-    runs = shapely.box(columns[:-1], rows[:-1], columns[1:], rows[:-1] + 1)
-    return _areas(
-        (str(value), "", shapely.union_all(runs[values == value]).simplify(0))
-        for value in np.unique(values[values > 0])
-    )
+    values = np.unique(labels[labels > 0])
+    return _areas((str(value), "", trace(labels == value)) for value in values)
 
 
 def read_rois(path: Path) -> list[roifile.ImagejRoi]:

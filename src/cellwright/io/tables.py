@@ -59,13 +59,22 @@ def _cells(path: Path, is_header: Callable[[set[str]], bool]) -> Iterable[list[s
     return []
 
 
-def write_table(path: Path, table: pd.DataFrame) -> None:
-    """Write a CSV file in which no text can be taken for a formula."""
+def as_csv(table: pd.DataFrame, *, header: bool = True) -> str:
+    """Return CSV in which no text can be taken for a formula."""
     escaped = {
         str(name): column.str.replace(f"^(?={_FORMULA})", "'", regex=True)
         for name, column in table.items()
-        if pd.api.types.is_string_dtype(column.dropna()) and column.notna().any()
+        if column.dtype.kind not in "biuf"
+        and pd.api.types.is_string_dtype(column.dropna())
+        and column.notna().any()
     }
-    text = table.assign(**escaped).to_csv(index=False, float_format="%.8g", lineterminator="\n")
+    names = [re.sub(f"^(?={_FORMULA})", "'", str(name)) for name in table.columns]
+    table = table.assign(**escaped).set_axis(names, axis=1)
+    return table.to_csv(index=False, header=header, float_format="%.8g", lineterminator="\n")
+
+
+def write_table(path: Path, table: pd.DataFrame) -> None:
+    """Write a CSV file."""
+    text = as_csv(table)
     # Without a byte-order mark, Excel garbles all but ASCII.
     write_text(path, text, encoding="utf-8" if text.isascii() else "utf-8-sig")

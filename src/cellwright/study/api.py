@@ -1,10 +1,14 @@
 """The Python verbs. The command line calls these, and so gives the same numbers."""
 
 import warnings
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from cellwright.core.annotations import Annotations
 from cellwright.core.context import Context, ignore
 from cellwright.core.method import AnyMethod, Example
 from cellwright.core.recipe import Recipe
@@ -12,14 +16,23 @@ from cellwright.core.settings import Settings
 from cellwright.errors import InputError, OccupiedError, UntaughtError, UsageError
 from cellwright.io import recipes
 from cellwright.io.files import existing
-from cellwright.io.folder import OutputFolder
-from cellwright.io.records import Record
+from cellwright.io.sheets import Samples, load_sheet
 from cellwright.methods import NAMES, method_named
 from cellwright.study import pipeline
-from cellwright.study.batch import Results, run_batch
-from cellwright.study.inputs import Input, check_distinct, gather, one_for_each_image, with_changes
+from cellwright.study.batch import News, Options, run_batch
+from cellwright.study.inputs import (
+    Input,
+    check_distinct,
+    described_by,
+    gather,
+    one_for_each_image,
+    with_changes,
+)
+from cellwright.study.overview import look_over
+from cellwright.study.results import Results
 
 Start = str | Path | Recipe
+_ENOUGH_IMAGES = 6
 
 
 def fit(
@@ -67,21 +80,27 @@ def run(
     regions: Any = None,
     labels: Any = None,
     truth: Any = None,
+    samples: Any = None,
     output: str | Path | None = None,
     overwrite: bool = False,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    block: int | None = None,
     **settings: Any,
 ) -> Results:
     """Analyse images with a recipe, or with a method taught by the annotations given here.
 
     The parameters are those of `fit`, but `images` may name folders, and `output` is a folder.
-    `truth` is a label image for each image, to compare the result with.
+    `truth` is a label image for each image, to compare the result with. `samples` is a sample
+    sheet, as a file or a table; `workers`, `scheduler` and `block` are as on the command line.
     An image that fails raises a warning and is listed in ``failures``; if all do, the first
     reason is raised as an `InputError`.
     """
     marks = {"strokes": strokes, "points": points, "regions": regions, "labels": labels}
     inputs = gather(images, {**marks, "truth": truth}, output_path(output))
-    results = run_inputs(method, inputs, settings, output_path(output), overwrite, Context())
-    if not (results.images["status"] == "ok").any():
+    options = Options(output_path(output), overwrite, {}, workers, scheduler, block)
+    results = run_inputs(method, inputs, samples, settings, options, Context())
+    if (results.images["status"] == "failed").all():
         raise InputError(next(iter(results.failures.values())))
     for image, reason in results.failures.items():
         warnings.warn(f"{image} failed: {reason}", stacklevel=2)
@@ -138,18 +157,24 @@ def fit_inputs(
 def run_inputs(
     start: Start,
     inputs: Sequence[Input],
+    sheet: Any,
     changes: Mapping[str, Any],
-    output: Path | None,
-    overwrite: bool,
+    options: Options,
     context: Context,
-    on_record: Callable[[Recipe, Record], None] = ignore,
+    on_news: Callable[[News], None] = ignore,
 ) -> Results:
     """Do the work of `run`."""
     check_distinct(inputs)
-    recipe = recipe_for(start, inputs, changes, context)
-    inputs = one_for_each_image(inputs, recipe.settings.reading())
-    folder = OutputFolder(output, recipe, overwrite=overwrite) if output else None
-    return run_batch(recipe, inputs, folder, context, on_record)
+    method, recipe, settings = _resolve(start, changes)
+    inputs = one_for_each_image(inputs, settings.reading())
+    if sheet is not None:
+        inputs, samples = described_by(load_sheet(sheet), inputs)
+        options = replace(options, samples=samples)
+    if recipe:
+        recipe = pipeline.adjust(recipe, settings, context)
+    else:
+        recipe = _taught_by(method, inputs, options.samples, settings, context)
+    return run_batch(recipe, inputs, options, context, on_news)
 
 
 def recipe_for(
@@ -159,13 +184,55 @@ def recipe_for(
     method, recipe, settings = _resolve(start, changes)
     if recipe:
         return pipeline.adjust(recipe, settings, context)
-    marked = [each for each in inputs if method.teaching_part(each.annotations)]
-    return pipeline.teach(method, _examples(method, marked, settings), settings, context)
+    return _taught_by(method, inputs, {}, settings, context)
 
 
 def output_path(path: str | Path | None) -> Path | None:
     """Return where a verb writes, if anywhere."""
     return None if path is None else Path(path).expanduser()
+
+
+def _taught_by(
+    method: AnyMethod,
+    inputs: Sequence[Input],
+    samples: Samples,
+    settings: Settings,
+    context: Context,
+) -> Recipe:
+    """Learn from the inputs' marks. For a study without any, set its cut-offs once for all."""
+    marked = [each for each in map(Input.loaded, inputs) if method.teaching_part(each.annotations)]
+    examples = _examples(method, marked, settings)
+    if samples and method.learns_unmarked and not examples:
+        examples = _of_every_group(method, inputs, samples, settings, context)
+    return pipeline.teach(method, examples, settings, context)
+
+
+def _of_every_group(
+    method: AnyMethod,
+    inputs: Sequence[Input],
+    samples: Samples,
+    settings: Settings,
+    context: Context,
+) -> list[Example]:
+    """Return a few images that can be analysed, taken from the groups in turn."""
+    seen: Counter[str] = Counter()
+    turns = {}
+    for each in inputs:
+        seen[group := samples[each.name]["group"]] += 1
+        turns[each.name] = seen[group]
+    examples: list[Example] = []
+    for each in sorted(inputs, key=lambda each: turns[each.name]):
+        with suppress(InputError):  # The run reports it.
+            image = settings.calibrate(each.scenes(settings.reading())[0].frames[0])
+            if image.is_large:
+                example = Example(look_over(image, context).sample, Annotations())
+            else:
+                example = Example(image, each.loaded().annotations)
+            pipeline.teach(method, [*examples[:1], example], settings, context)
+            examples.append(example)
+        if len(examples) >= max(len(seen), _ENOUGH_IMAGES):
+            break
+    return examples
 
 
 def _resolve(start: Start, changes: Mapping[str, Any]) -> tuple[AnyMethod, Recipe | None, Settings]:

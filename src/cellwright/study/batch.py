@@ -1,160 +1,177 @@
-"""One recipe over many inputs. A bad input fails alone."""
+"""One recipe over many inputs. A bad input fails alone, and a run goes on where it stopped."""
 
-import hashlib
+import time
 from collections import defaultdict
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-import numpy as np
-import pandas as pd
-
-from cellwright.arrays import Array
-from cellwright.core.annotations import Annotations
 from cellwright.core.context import Context, ignore
-from cellwright.core.method import Example
+from cellwright.core.image import MOST_PIXELS
 from cellwright.core.recipe import Recipe
-from cellwright.core.result import Result
-from cellwright.errors import CellwrightError, InputError, UsageError
-from cellwright.io.folder import REPORT, OutputFolder
-from cellwright.io.images import Scene, read_layer
-from cellwright.io.records import Record, joined
-from cellwright.study import pipeline
-from cellwright.study.clicks import fit_clicks
+from cellwright.errors import UsageError
+from cellwright.io.folder import OutputFolder, shared
+from cellwright.io.records import Record
+from cellwright.io.sheets import Samples
+from cellwright.study import workers
 from cellwright.study.inputs import Input
-from cellwright.study.overlay import overlay
-from cellwright.study.report import write_report
+from cellwright.study.publishing import publish
+from cellwright.study.results import Results
+from cellwright.study.task import Done, Layers, Task, analyse_input
+
+_FEW, _SMALL = (
+    12,
+    40 << 20,
+)  # So many files, of so many bytes in all, are done before workers start.
+_BYTES_A_PIXEL = 90  # The most that any method holds at once.
+_BLOCKWISE_BYTES = 3 << 30
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Results:
-    """The tables of one run, with the columns of the files of the same names.
+@dataclass(frozen=True)
+class Options:
+    """How a batch is run. None of this changes which objects there are.
 
     Attributes
     ----------
-    tables : dict
-        The method's further tables, such as ``contacts``, by name.
-    failures : dict
-        The reason for each image that could not be analysed.
-    report : Path or None
-        The report, if there is an output folder.
+    workers : int, optional
+        How many images are analysed at once on this computer; by default one for each core.
+    scheduler : str, optional
+        The address of a Dask scheduler to use instead.
+    block : int, optional
+        Analyse in blocks of this many pixels a side, as the largest images always are.
     """
 
-    objects: pd.DataFrame
-    images: pd.DataFrame
-    regions: pd.DataFrame
-    tables: dict[str, pd.DataFrame]
-    failures: dict[str, str]
-    recipe: Recipe
-    report: Path | None
-    _stems: list[str]
-    _layers: dict[tuple[str, str], Path | Array]
+    output: Path | None = None
+    overwrite: bool = False
+    samples: Samples = field(default_factory=dict)
+    workers: int | None = None
+    scheduler: str | None = None
+    block: int | None = None
 
-    def labels(self, image: str | int = 0, layer: str = "labels") -> Array:
-        """Return a layer of an input, which is given by its name or its place in the run."""
-        stem = Input(image, Path()).stem if isinstance(image, str) else self._stems[image]
-        if (stem, layer) not in self._layers:
-            layers = ", ".join(self.recipe.method.layers)
-            raise UsageError(f'{stem} has no "{layer}". Each image that did not fail has {layers}.')
-        stored = self._layers[stem, layer]
-        return read_layer(stored) if isinstance(stored, Path) else stored
+    def __post_init__(self) -> None:
+        if self.workers is not None and self.workers < 1:
+            raise UsageError(f"workers must be 1 or more, not {self.workers}.")
+        if self.block is not None and self.block < 64:
+            raise UsageError(f"A block must have 64 pixels a side or more, not {self.block}.")
 
-    def __repr__(self) -> str:
-        return f"<Results: {len(self.objects)} objects in {len(self.images)} images>"
+
+@dataclass(frozen=True)
+class News:
+    """A record that is ready; how many inputs are, of how many; and the seconds left, if known."""
+
+    record: Record
+    done: int
+    total: int
+    left: float | None
+    reused: bool = False
+
+    def progress(self) -> str:
+        """Say how far the batch is."""
+        if self.left is None or self.done == self.total:
+            return f"{self.done} of {self.total}"
+        rest = f"{self.left:.0f} s" if self.left < 90 else f"{self.left / 60:.0f} min"
+        return f"{self.done} of {self.total}, {rest} left"
 
 
 def run_batch(
     recipe: Recipe,
     inputs: Sequence[Input],
-    folder: OutputFolder | None,
+    options: Options,
     context: Context,
-    on_record: Callable[[Recipe, Record], None] = ignore,
+    on_news: Callable[[News], None] = ignore,
 ) -> Results:
-    """Analyse each input in turn and, given a folder, write the results as they come."""
-    records: list[Record] = []
-    layers: dict[tuple[str, str], Path | Array] = {}
-    quiet = replace(context, on_progress=ignore)
+    """Analyse what is not done yet and, given a folder, write each result as it comes."""
+    folder = OutputFolder(options.output.resolve(), recipe.method) if options.output else None
+    taught = {each.image.fingerprint: each.annotations for each in recipe.examples or ()}
+    task = Task(shared(recipe), taught, folder, options.block)
+    with ExitStack() as stack:
+        died = stack.enter_context(folder.held()) if folder else False
+        if folder:
+            folder.claim(recipe, overwrite=options.overwrite)
+        if folder and options.samples:
+            others = {k: v for k, v in folder.samples().items() if k not in options.samples}
+            folder.keep_samples({**options.samples, **others})
+        ready = _reusable(task, inputs)
+        for done, records in enumerate(ready.values(), 1):
+            for record in records:
+                on_news(News(record, done, len(inputs), None, reused=True))
+        todo = [index for index in range(len(inputs)) if index not in ready]
+        items = [inputs[index].anchored() for index in todo]
+        crew = stack.enter_context(_workers(task, items, options, died, context))
+        layers: Layers = {}
+        starts = []
+        context.report("analyse", len(ready) / len(inputs))
+        for place, answer in crew.each(analyse_input, items):
+            done_with = answer if isinstance(answer, Done) else _crashed(task, items[place])
+            ready[todo[place]] = done_with.records
+            layers |= done_with.layers
+            starts.append(time.monotonic())  # The first has waited for imports, and does not count.
+            left = (
+                (starts[-1] - starts[0]) / (len(starts) - 1) * (len(inputs) - len(ready))
+                if starts[2:]
+                else None
+            )
+            for record in done_with.records:
+                on_news(news := News(record, len(ready), len(inputs), left))
+                context.report(news.progress(), len(ready) / len(inputs))
+        comparison = publish(folder, recipe, context, crew) if folder else None
+    records = [record for _, own in sorted(ready.items()) for record in own]
+    return Results(
+        recipe, records, folder.samples() if folder else options.samples, folder, layers, comparison
+    )
+
+
+def _reusable(task: Task, inputs: Sequence[Input]) -> dict[int, list[Record]]:
+    """Return the records of the inputs that are done, and have not changed since."""
+    if not task.folder:
+        return {}
+    stored = defaultdict(list)
+    for head in task.folder.heads():
+        stored[head.image].append(head)
+    ready = {}
     for index, each in enumerate(inputs):
-        context.report(each.name, index / len(inputs))
-        try:
-            for scene in _scenes(each, recipe):
-                record, found = _run_scene(recipe, each, scene, folder, quiet)
-                layers |= {(record.stem, name): layer for name, layer in found.items()}
-                records.append(record)
-                on_record(recipe, record)
-        except CellwrightError as error:
-            records.append(Record.failure(each.name, each.stem, str(error)))
-            on_record(recipe, records[-1])
-            if folder:
-                folder.add_failure(records[-1])
-    if folder:
-        context.report("write the report", 1.0)
-        everything = folder.records()
-        folder.write_tables(everything)
-        write_report(folder.path / REPORT, recipe, everything)
-    objects, images, regions = (joined(records, name) for name in ("objects", "images", "regions"))
-    failures = {record.image: record.reason for record in records if record.reason}
-    report, stems = folder.path / REPORT if folder else None, [record.stem for record in records]
-    tables = {name: joined(records, name) for name in recipe.method.tables}
-    return Results(objects, images, regions, tables, failures, recipe, report, stems, layers)
+        heads = stored[each.name]
+        whole = heads and all(len(heads) == head.scenes and head.signature for head in heads)
+        if whole and all(
+            h.signature == task.signature(each, h.stem) and task.folder.has_layers(h.stem)
+            for h in heads
+        ):
+            ready[index] = heads
+    return ready
 
 
-def _scenes(each: Input, recipe: Recipe) -> list[Scene]:
-    scenes = each.scenes(recipe.settings.reading())
-    if sum(len(scene.frames) for scene in scenes) > 1 and each.annotations.given().keys() - {
-        "regions"
-    }:
-        raise InputError(
-            f"{each.name} holds several scenes or time points, and strokes, points and labels "
-            "belong to one. Teach on a single image, then run the recipe without them."
-        )
-    return scenes
+@contextmanager
+def _workers(
+    task: Task, items: Sequence[Input], options: Options, died: bool, context: Context
+) -> Iterator[workers.Workers[Task]]:
+    """Choose where to work. After a run that died, a file may be to blame, so it is not here."""
+    files = [each.source for each in items if isinstance(each.source, Path)]
+    sizes = [path.stat().st_size for path in files]
+    quick = len(items) == 1 or (len(items) <= _FEW and sum(sizes) < _SMALL)
+    if options.scheduler and items:
+        crew = workers.remote(options.scheduler, task, _need(task, items), context)
+    elif not files or (not died and (options.workers == 1 or (quick and not options.workers))):
+        yield workers.Here(task, replace(context, threads=options.workers or context.threads))
+        return
+    else:
+        count = workers.local_count(options.workers, _need(task, items), len(items), context)
+        crew = workers.local(count, task, context)
+    with crew as started:
+        yield started
 
 
-def _run_scene(
-    recipe: Recipe, each: Input, scene: Scene, folder: OutputFolder | None, context: Context
-) -> tuple[Record, dict[str, Path | Array]]:
-    """Analyse the time points of a scene; return their record, and their label images."""
-    first = recipe.settings.calibrate(scene.frames[0])
-    stem = each.stem if scene.index is None else f"{each.stem}_scene{scene.index}"
-    fingerprint = hashlib.sha256(f"{len(scene.frames)} {first.fingerprint}".encode()).hexdigest()
-    known = taught = Annotations() if scene.frames[1:] else recipe.annotations_of(first)
-    if folder:
-        folder.check_free(each.name, stem, fingerprint)
-        known = folder.annotations(stem, fingerprint, taught)
-    given = fit_clicks(recipe.method, Example(first, each.annotations)).annotations
-    annotations = given if each.complete else given.over(known)
-    results = []
-    for time, frame in enumerate([first, *map(recipe.settings.calibrate, scene.frames[1:])]):
-        own = Annotations(regions=annotations.regions) if time else annotations
-        if scene.frames[
-            1:
-        ]:  # A time point that was corrected in the widget is one of the examples.
-            own = own.over(recipe.annotations_of(frame))
-        results.append(pipeline.analyse(recipe, Example(frame, own), context))
-    record = Record(each.name, stem, fingerprint, _tables(each.name, scene.index, results))
-    names, frames = recipe.method.layers, [result.layers for result in results]
-    if not folder:
-        return record, {
-            name: np.stack([f[name] for f in frames]) if frames[1:] else frames[0][name]
-            for name in names
-        }
-    record = replace(record, overlay=overlay(recipe.method, first, results[0]))
-    folder.keep_annotations(stem, fingerprint, annotations, taught)
-    folder.add(record, frames, first.pixel_size)
-    return record, {name: folder.layer_path(name, stem) for name in names}
+def _need(task: Task, items: Sequence[Input]) -> int:
+    """Estimate the bytes that the largest input takes to analyse, without opening any."""
+    sizes = [each.pixel_count() for each in items]
+    return max(
+        _BLOCKWISE_BYTES if n > MOST_PIXELS or task.block else _BYTES_A_PIXEL * n for n in sizes
+    )
 
 
-def _tables(image: str, scene: int | None, results: Sequence[Result]) -> dict[str, pd.DataFrame]:
-    parts: dict[str, list[pd.DataFrame]] = defaultdict(list)
-    for time, result in enumerate(results):
-        key = {"image": image, "scene": scene, "t": time if len(results) > 1 else None}
-        key = {name: value for name, value in key.items() if value is not None}
-        excluded = int((result.objects["excluded"] != "").sum())
-        row = {"status": "ok", "reason": "", **result.summary, "excluded_count": excluded}
-        remark = {"remark": result.remark} if result.remark else {}
-        parts["images"].append(pd.DataFrame([{**key, **row, **result.facts, **remark}]))
-        tables = {"objects": result.objects, "regions": result.regions, **result.tables}
-        for name, table in tables.items():
-            parts[name].append(table.assign(**key))
-    return {name: pd.concat(tables, ignore_index=True) for name, tables in parts.items()}
+def _crashed(task: Task, each: Input) -> Done:
+    reason = (
+        f"{each.name} crashed the process that was analysing it, twice. It may be damaged, or "
+        "need more memory than there is; try --block 2048."
+    )
+    return Done([task.failure(each, reason)])

@@ -10,7 +10,7 @@ from cellwright.methods import method_named
 from cellwright.samples import DEMOS, WARM_UPS
 from cellwright.study import pipeline
 from cellwright.study.api import run
-from cellwright.study.batch import Results
+from cellwright.study.results import Results
 
 
 def warm_up(method: AnyMethod) -> None:

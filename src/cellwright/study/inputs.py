@@ -1,10 +1,11 @@
 """From what the user named (files, folders, arrays) to images, each with a name of its own."""
 
+import math
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -17,8 +18,11 @@ from cellwright.errors import InputError, UsageError
 from cellwright.io import flim
 from cellwright.io.annotations import load_annotations
 from cellwright.io.files import existing
-from cellwright.io.folder import is_output_folder
-from cellwright.io.images import SUFFIXES, Scene
+from cellwright.io.folder import OutputFolder, is_output_folder
+from cellwright.io.images import SUFFIXES, Scene, count_pixels
+from cellwright.io.records import Record
+from cellwright.io.sheets import Samples, Sheet
+from cellwright.io.slides import is_zarr
 from cellwright.io.sources import channel_files, open_file
 
 
@@ -28,12 +32,50 @@ class Input:
 
     Kinds of annotation that it lacks are taken from the output folder or the recipe, unless it
     is `complete`, as what the viewer shows is.
+
+    Attributes
+    ----------
+    files : mapping
+        Further annotations by kind, as a sample sheet names them. They are read when needed.
+    scene : int, optional
+        The only one of its scenes to analyse.
+    origin : Path, optional
+        The file that an image in the viewer came from.
     """
 
     name: str
     source: Path | Array | Image
     annotations: Annotations = field(default_factory=Annotations)
     complete: bool = False
+    files: Mapping[str, Path] = field(default_factory=dict)
+    scene: int | None = None
+    origin: Path | None = None
+
+    @property
+    def path(self) -> Path | None:
+        """Its file, if it has one."""
+        return self.source if isinstance(self.source, Path) else self.origin
+
+    def anchored(self) -> Self:
+        """Return the input with paths that hold in any working folder."""
+        source = self.source.absolute() if isinstance(self.source, Path) else self.source
+        return replace(self, source=source, files={k: p.absolute() for k, p in self.files.items()})
+
+    def loaded(self) -> Self:
+        """Return the input with the annotations that its `files` hold."""
+        return (
+            replace(self, annotations=self.annotations.over(load_annotations(**self.files)))
+            if self.files
+            else self
+        )
+
+    def pixel_count(self) -> int:
+        """Estimate its pixels cheaply."""
+        return (
+            count_pixels(self.source)
+            if isinstance(self.source, Path)
+            else math.prod(self.source.shape)
+        )
 
     @property
     def stem(self) -> str:
@@ -71,7 +113,11 @@ def gather(images: Any, annotations: Mapping[str, Any], output: Path | None = No
     if not inputs:
         raise UsageError("No image was given.")
     given = {kind: _listed(values) for kind, values in annotations.items() if _listed(values)}
-    folders = [p for s in sources if isinstance(s, str | Path) and (p := existing(s)).is_dir()]
+    folders = [
+        p
+        for s in sources
+        if isinstance(s, str | Path) and (p := existing(s)).is_dir() and not is_zarr(p)
+    ]
     if output is not None and output.resolve() in map(Path.resolve, folders):
         raise UsageError(f"{output} is an input. Name another folder, or a subfolder, for results.")
     for kind, values in given.items():
@@ -86,6 +132,25 @@ def gather(images: Any, annotations: Mapping[str, Any], output: Path | None = No
         replace(each, annotations=load_annotations(**{kind: v[index] for kind, v in given.items()}))
         for index, each in enumerate(inputs)
     ]
+
+
+def input_of(folder: OutputFolder, record: Record) -> Input:
+    """Return the input that a stored result came from."""
+    if not record.source or not (path := folder.path / record.source).exists():
+        place = f"is no longer at {record.source}" if record.source else "has no known file"
+        raise InputError(f"{record.image} {place}. Run the recipe on it again, into {folder.path}.")
+    return Input(record.image, path.resolve(), scene=record.scene)
+
+
+def described_by(sheet: Sheet, inputs: Sequence[Input]) -> tuple[list[Input], Samples]:
+    """Give each input the annotations that a sheet names for it. Those files are no inputs."""
+    named = {path.resolve() for row in sheet.rows.values() for path in sheet.files(row).values()}
+    inputs = [each for each in inputs if not (each.path and each.path.resolve() in named)]
+    stems = {each.name: each.stem for each in inputs}
+    rows = sheet.match(stems)
+    return [replace(each, files=sheet.files(rows[each.name])) for each in inputs], sheet.samples(
+        stems
+    )
 
 
 def check_distinct(inputs: Sequence[Input]) -> None:
@@ -141,7 +206,7 @@ def _expand(source: Any, index: int) -> Iterator[Input]:
         yield Input(source.name, source)
     elif not isinstance(source, str | Path):
         yield Input(f"image{index}", source if hasattr(source, "shape") else np.asarray(source))
-    elif (path := existing(source)).is_dir():
+    elif (path := existing(source)).is_dir() and not is_zarr(path):
         files = list(_image_files(path))
         if not files:
             raise UsageError(
@@ -157,8 +222,9 @@ def _image_files(root: Path) -> Iterator[Path]:
     for parent, folders, files in os.walk(root):
         here = Path(parent)
         visible = sorted(name for name in folders if not name.startswith("."))
-        folders[:] = [name for name in visible if not is_output_folder(here / name)]
-        for name in sorted(files):
+        stores = [name for name in visible if is_zarr(here / name)]
+        folders[:] = [n for n in visible if n not in stores and not is_output_folder(here / n)]
+        for name in sorted(files + stores):
             if not name.startswith(".") and (
                 name.lower().endswith(SUFFIXES) or flim.stands_for_an_image(here / name)
             ):

@@ -15,6 +15,7 @@ from cellwright.core.result import Result, counted
 from cellwright.core.settings import Settings
 from cellwright.errors import InputError, UsageError
 from cellwright.study.clicks import fit_clicks
+from cellwright.study.overview import look_over
 
 
 def teach(
@@ -61,7 +62,8 @@ def preview(
     """Analyse a part of an image with its halo; return the result and the part that it covers."""
     method, image = recipe.method, example.image
     check(method, example)
-    survey = method.survey(image, recipe.model, recipe.settings, context)
+    whole = context.step(look_over, image, context).sample if image.is_large else image
+    survey = method.survey(whole, recipe.model, recipe.settings, context)
     halo = method.halo(survey)
     window = tuple(
         (max(start - halo, 0), min(stop + halo, size))
@@ -121,8 +123,15 @@ def check(method: AnyMethod, example: Example) -> None:
 
 
 def _run(recipe: Recipe, block: Example, survey: object, context: Context) -> Result:
-    method, regions = recipe.method, block.annotations.regions
-    result = method.run(block, recipe.model, survey, recipe.settings, context)
+    method = recipe.method
+    return conclude(
+        method, method.run(block, recipe.model, survey, recipe.settings, context), block
+    )
+
+
+def conclude(method: AnyMethod, result: Result, example: Example) -> Result:
+    """Let regions exclude objects, and add up those that count."""
+    regions = example.annotations.regions
     if method.finds_classes:
         return replace(result, summary=method.summarise(counted(result.objects)))
     objects, members = _assign_regions(result.objects, regions)
@@ -132,7 +141,7 @@ def _run(recipe: Recipe, block: Example, survey: object, context: Context) -> Re
     ]
     summary = method.summarise(counted(objects))
     result = replace(result, objects=objects, summary=summary, regions=pd.DataFrame(rows))
-    return method.conclude(result)
+    return method.conclude(result, example)
 
 
 def _assign_regions(
@@ -149,10 +158,10 @@ def _assign_regions(
             left_out |= region.contains(y, x)
         else:  # Outlines with one name are one region.
             members[region.name] = members.get(region.name, False) | region.contains(y, x)
-    names = [
-        "; ".join(name for name, inside in members.items() if inside[row]) for row in range(len(y))
-    ]
-    outside = np.array([bool(members) and not name for name in names], bool)
+    names = np.full(len(objects), "", object)
+    for name, inside in members.items():
+        names[inside] += np.where(names[inside] == "", name, f"; {name}")
+    outside = (names == "") & bool(members)
     reasons = np.select(
         [left_out, outside],
         ["in an excluded region", "outside the regions"],

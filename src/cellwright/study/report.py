@@ -1,103 +1,135 @@
-"""The report: one HTML file that opens offline."""
+"""The report: the answer first, then the evidence, the images, and how it was done."""
 
-import io
-import re
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
-from pathlib import Path
 from typing import Any
 
-import jinja2
 import pandas as pd
 
-from cellwright.core.method import EXCLUDED_COLOUR, AnyMethod
+from cellwright import __version__
+from cellwright.core.method import EXCLUDED_COLOUR
 from cellwright.core.recipe import Recipe
-from cellwright.core.result import counted
-from cellwright.io.files import write_text
-from cellwright.io.recipes import versions
+from cellwright.core.result import Tables, counted
+from cellwright.io.files import safe_name, write_text
+from cellwright.io.folder import REPORT, OutputFolder
 from cellwright.io.records import Record, joined
+from cellwright.study import group_plots, quality
+from cellwright.study.comparison import Comparison
+from cellwright.study.pages import as_svg, render
 
-_MOST_OVERLAYS = 200
+_LARGE_PICTURES, _PLOTS, _FINDINGS = 36, 12, 8
+_MOST_ROWS = 60_000  # Beyond this, the pooled plot is of some of the images.
 
 
-def write_report(path: Path, recipe: Recipe, records: Sequence[Record]) -> None:
-    """Write the summary, the distribution, the overlays, the failures and the settings."""
-    method, done = recipe.method, [record for record in records if not record.reason]
-    tables = {name: joined(done, name) for name in ("objects", *method.tables)}
+def write_report(
+    folder: OutputFolder, recipe: Recipe, heads: Sequence[Record], comparison: Comparison | None
+) -> None:
+    """Write ``report.html``."""
+    method, samples = recipe.method, folder.samples()
+    done, counting = [h for h in heads if not h.reason], [h for h in heads if h.status == "ok"]
+    group_of = {
+        h.stem: samples.get(h.image, {}).get("group", h.image.rpartition("/")[0]) for h in done
+    }
+    every = -(-sum(max(head.lengths.values()) for head in counting) // _MOST_ROWS) or 1
+    some = [folder.record(head.stem) for head in counting[::every]]
+    tables = {name: joined(some, name) for name in ("objects", *method.tables)}
+    images = joined(done, "images")
+    firsts = images.groupby(
+        [k for k in ("image", "scene") if k in images], sort=False, dropna=False
+    ).head(1)
+    flags = dict(zip(group_of, quality.flags(firsts, [*group_of.values()]), strict=True))
+    large = sorted(done, key=lambda head: not flags[head.stem])[:_LARGE_PICTURES]
+    objects = sum(head.lengths["objects"] for head in counting)
     filled = (layer for layer in method.layers.values() if layer.colour and not layer.outlined)
     page = render(
         "report",
         recipe,
-        headline=method.describe(tables) if done else None,
-        plot=as_svg(partial(_plot, recipe, counted(tables[method.plotted]))) if done else None,
-        tables={
-            "Groups": _groups(method, done),
-            "Images": joined(done, "images").drop(columns=["status", "reason"], errors="ignore"),
-            "Regions": joined(done, "regions"),
-        },
-        done=done,
-        pictures=done[:_MOST_OVERLAYS],
-        failed=[record for record in records if record.reason],
+        headline=some and (method.describe(tables) if every == 1 else f"{objects:,} objects"),
+        plot=some and as_svg(partial(_plot, recipe, counted(tables[method.plotted]))),
+        plotted=len(some),
+        comparison=comparison,
+        findings=comparison.findings()[:_FINDINGS] if comparison else [],
+        figures=_figures(comparison) if comparison else [],
+        groups=_groups(recipe, some if every == 1 else counting, group_of, exact=every == 1),
+        images=images.drop(columns=["reason"], errors="ignore"),
+        counting=counting,
+        pictures=[(folder.record(head.stem), flags[head.stem]) for head in large],
+        thumbnails=[(head, flags[head.stem]) for head in done if head not in large],
+        flagged=sum(map(bool, flags.values())),
+        failed=[head for head in heads if head.reason],
+        excluded=[head for head in heads if head.status == "excluded"],
         legend={
-            **(method.colours(tables["objects"]) if done else {}),
+            **(method.colours(tables["objects"]) if some else {}),
             "excluded": EXCLUDED_COLOUR,
             **{layer.title: layer.colour for layer in filled},
         },
         untaught=recipe.is_first_guess,
+        methods=_methods(recipe, counting, comparison),
     )
-    write_text(path, page)
+    write_text(folder.path / REPORT, page)
 
 
-def render(template: str, recipe: Recipe, /, **content: object) -> str:
-    """Fill a page, which ends with the recipe's settings and its source."""
-    settings = recipe.settings
-    values = {**settings.model_dump(mode="json"), **recipe.cutoffs()}
-    environment = jinja2.Environment(loader=jinja2.PackageLoader(__package__, "."), autoescape=True)
-    environment.filters["cell"] = _cell
-    listed = [
-        (info.title, name, settings.role(name).unset if values[name] is None else values[name])
-        for name, info in type(settings).model_fields.items()
+def _figures(comparison: Comparison) -> list[tuple[str, str, str]]:
+    """Return the title, the file name and the picture of the measures that differ most clearly."""
+    painters = (group_plots.superplot, group_plots.cumulative)
+    return [
+        (
+            str(m),
+            safe_name(str(m)),
+            as_svg(*(partial(p, comparison=comparison, measure=m) for p in painters)),
+        )
+        for m in comparison.ranked()[:_PLOTS]
     ]
-    return environment.get_template(f"{template}.html.j2").render(
-        method=recipe.method, settings=listed, versions=versions(), **content
-    )
 
 
-def as_svg(draw: Callable[[Any], None]) -> str:
-    """Return a plot as SVG. Its text is drawn as shapes, so none can be taken for markup."""
-    from matplotlib.figure import Figure  # noqa: PLC0415  Slow to load, and only needed here.
-
-    figure = Figure((7, 2.6))
-    axes = figure.add_axes((0.1, 0.19, 0.88, 0.77))
-    draw(axes)
-    axes.spines[["top", "right"]].set_visible(False)
-    if axes.get_legend_handles_labels()[0]:
-        axes.legend(frameon=False)
-    svg = io.StringIO()
-    figure.savefig(svg, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
-    return re.sub(r"<!--.*?-->", "", svg.getvalue()[svg.getvalue().index("<svg") :], flags=re.S)
-
-
-def _groups(method: AnyMethod, records: Sequence[Record]) -> pd.DataFrame:
-    """Pool the images of each subfolder, if there are several."""
-    groups = defaultdict(list)
+def _groups(
+    recipe: Recipe, records: Sequence[Record], group_of: dict[str, str], *, exact: bool
+) -> pd.DataFrame:
+    """Pool each group's objects; or, where those are too many to hold, average its images."""
+    method, members, rows = recipe.method, defaultdict(list), []
     for record in records:
-        groups[record.image.rpartition("/")[0]].append(record)
-    names = ("objects", *method.tables)
-    rows = [
-        {"group": group, "images": len(own), **method.pool({n: joined(own, n) for n in names})}
-        for group, own in groups.items()
+        members[group_of[record.stem]].append(record)
+    for group, own in members.items() if len(members) > 1 else ():
+        if exact:
+            tables: Tables = {name: joined(own, name) for name in ("objects", *method.tables)}
+            numbers = method.pool(tables)
+        else:
+            means = (
+                joined(own, "images")
+                .filter(regex="^(count|percent_|mean_|h_score)")
+                .astype(float)
+                .mean()
+            )
+            numbers = {f"{name}, mean of images": value for name, value in means.items()}
+        rows.append({"group": group, "images": len(own), **numbers})
+    return pd.DataFrame(rows)
+
+
+def _methods(recipe: Recipe, counting: Sequence[Record], comparison: Comparison | None) -> str:
+    """Return a paragraph for a paper."""
+    method, chosen = recipe.method, recipe.settings.model_dump(mode="json", exclude_defaults=True)
+    algorithm = chosen.pop("algorithm", "default")
+    values = ", ".join(f"{name} = {value}" for name, value in (chosen | recipe.cutoffs()).items())
+    authors, year = method.citation.split()[0], method.citation.split("(")[1][:4]
+    sentences = [
+        f"{len(counting):,} image{'s were' if len(counting) != 1 else ' was'} analysed with "
+        f"Cellwright {__version__} ({method.name}, {algorithm} algorithm), after {authors} et al. ({year}).",
+        method.procedure.get(algorithm, method.procedure["published"]),
+        f"The same settings held for all images{f' ({values})' * bool(values)}.",
     ]
-    return pd.DataFrame(rows if len(rows) > 1 else [])
-
-
-def _cell(value: Any) -> object:
-    if pd.isna(value):
-        return ""
-    if isinstance(value, float) and 0 < abs(value) < 0.01:
-        return f"{value:.2g}"
-    return f"{value:,.{1 if abs(value) >= 10 else 2}f}" if isinstance(value, float) else value
+    if comparison and (tests := comparison.table["test"][comparison.table["test"] != ""]).size:
+        specimens = {(u.group, u.specimen) for own in comparison.values.values() for u in own}
+        sizes = ", ".join(
+            f"{g}: {sum(g == each for each, _ in specimens)}" for g in comparison.groups
+        )
+        sentences.append(
+            f"The objects of each specimen were pooled into one value, and specimens ({sizes}) "
+            f"were the units of two-sided tests ({'; '.join(tests.unique())}). P-values were "
+            f"adjusted for {len(tests)} comparisons by Holm's method; the intervals are not. "
+            "The Kolmogorov-Smirnov statistic describes pooled objects, and was not tested."
+        )
+    return " ".join(sentences)
 
 
 def _plot(recipe: Recipe, objects: pd.DataFrame, axes: Any) -> None:

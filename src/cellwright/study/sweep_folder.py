@@ -1,7 +1,6 @@
 """The `sweep` verb: a table, each value's labels, and a report with a contact sheet."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,13 +11,14 @@ from cellwright.core.method import Example
 from cellwright.errors import InputError, OccupiedError, UsageError
 from cellwright.io import recipes
 from cellwright.io.files import write_text
-from cellwright.io.folder import RECIPE, REPORT, is_output_folder
+from cellwright.io.folder import RECIPE, REPORT, is_output_folder, shared
 from cellwright.io.images import write_labels
 from cellwright.io.tables import write_table
+from cellwright.study import quality
 from cellwright.study.api import Start, output_path, recipe_for
 from cellwright.study.inputs import Input, gather
-from cellwright.study.overlay import overlay
-from cellwright.study.report import as_svg, render
+from cellwright.study.overlay import as_jpeg, draw
+from cellwright.study.pages import as_svg, render
 from cellwright.study.sweep import Sweep, draw_sweep, run_sweep, tabulate
 
 TABLE = "sweep.csv"
@@ -63,7 +63,7 @@ def sweep_input(
     plan, earlier = Sweep.parse(over, recipe.settings), _earlier_files(folder, overwrite)
     image = recipe.settings.calibrate(source.image(recipe.settings.reading()))
     example = Example(image, source.annotations.over(recipe.annotations_of(image)))
-    rows, pictures = [], []
+    rows, pictures, ranges = [], [], quality.check(image.pixels).ranges
     for step in run_sweep(recipe, example, plan, context):
         rows.append(step.row)
         if folder and step.result:
@@ -75,16 +75,14 @@ def sweep_input(
                 [recipe.method.labels_of(step.result)],
                 image.pixel_size,
             )
-            picture = overlay(recipe.method, image, step.result, side=400)
+            picture = as_jpeg(draw(recipe.method, image, step.result, ranges, side=400))
             pictures.append((step.index, picture, recipe.method.describe(step.result.all_tables)))
     if all("reason" in row for row in rows):
         raise InputError(rows[0]["reason"])
     table = tabulate(rows)
     if folder:
         write_table(folder / TABLE, table)
-        recipes.write_recipe(
-            folder / RECIPE, replace(recipe, examples=() if recipe.is_first_guess else None)
-        )
+        recipes.write_recipe(folder / RECIPE, shared(recipe))
         plot = as_svg(lambda axes: draw_sweep(axes, table, plan))
         page = render(
             "sweep", recipe, image=image.name, sweep=plan, table=table, plot=plot, pictures=pictures

@@ -34,10 +34,29 @@ def ask_clicks(parent: Any, then: Callable[[Path], None]) -> None:
         then(Path(path))
 
 
-def ask_folder(parent: Any, then: Callable[[Path], None]) -> None:
+def ask_folder(
+    parent: Any, then: Callable[[Path], None], title: str = "Export into a folder"
+) -> None:
     """Ask for an output folder."""
-    if name := QFileDialog.getExistingDirectory(parent, "Export into a folder"):
+    if name := QFileDialog.getExistingDirectory(parent, title):
         then(Path(name))
+
+
+def ask_sheet(parent: Any, title: str = "Sample sheet", start: str = "") -> Path | None:
+    """Ask for a sample sheet."""
+    name = QFileDialog.getOpenFileName(parent, title, start, "Tables (*.csv *.txt *.tsv *.xlsx)")[0]
+    return Path(name) if name else None
+
+
+def ask_study(parent: Any, then: Callable[[Path, Path, Path | None], None]) -> None:
+    """Ask for the images, for a folder for their results, and perhaps for a sample sheet."""
+    images = QFileDialog.getExistingDirectory(parent, "The folder of images")
+    if images and (
+        output := QFileDialog.getExistingDirectory(parent, "A folder for the results", images)
+    ):
+        then(
+            Path(images), Path(output), ask_sheet(parent, "Sample sheet (Cancel for none)", images)
+        )
 
 
 def may_replace(parent: Any, folder: Path) -> bool:

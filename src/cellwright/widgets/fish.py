@@ -57,6 +57,11 @@ class FishWidget(MethodWidget):
         quality = objects["quality"].iloc[row]
         self.toolbox.advice.setText(f"Quality {quality:.2f}. Press its grade, and click it.")
 
+    def only_correct(self) -> None:
+        """Fix the thresholds too."""
+        super().only_correct()
+        self.thresholds.setEnabled(False)
+
     def _show(self, subject: Subject, outcome: Outcome) -> None:
         super()._show(subject, outcome)
         if self.outcome is not outcome:

@@ -20,9 +20,8 @@ from cellwright.core.settings import Settings
 from cellwright.errors import InputError, UntaughtError
 from cellwright.io.annotations import digest
 from cellwright.io.files import safe_name
-from cellwright.io.folder import OutputFolder
 from cellwright.study import pipeline
-from cellwright.study.batch import run_batch
+from cellwright.study.batch import Options, run_batch
 from cellwright.study.inputs import Input
 from cellwright.widgets.subject import Source
 
@@ -189,9 +188,14 @@ class Lesson:
         """Add one image's results to an output folder, as `cellwright run` would."""
         recipe = self.teach(context)
         image = context.step(Source.open_image, page.source, self.settings.reading())
-        shown = Input(safe_name(image.name), image, page.annotations, complete=True)
-        folder = OutputFolder(path, recipe, overwrite=overwrite)
-        results = run_batch(recipe, [shown], folder, context)
+        shown = Input(
+            safe_name(image.name),
+            image,
+            page.annotations,
+            complete=True,
+            origin=page.source.whole_file,
+        )
+        results = run_batch(recipe, [shown], Options(path, overwrite), context)
         if results.failures:
             raise InputError(results.failures[shown.name])
         return path

@@ -60,6 +60,7 @@ class Panel(QWidget):
         self.save_button = _button("Save recipe", "Keep the settings and all that was taught.")
         self.load_button = _button("Load recipe", "Use a saved recipe, or teach it further.")
         self.export_button = _button("Export", "Write tables, labels and a report to a folder.")
+        self.folder_button = _button("Run on folder", "Analyse a folder with this recipe.")
         self.live.setChecked(True)
         self.live.setToolTip("Update the result after each stroke, undo or setting.")
         self.image.setToolTip("The image layer to analyse.")
@@ -69,6 +70,8 @@ class Panel(QWidget):
         self._patience = QTimer(self, singleShot=True, interval=300)
         self._patience.timeout.connect(self._show_activity)
         self._activity: tuple[str, float | None] = "", None
+        self.correcting = False
+        self._headings = [_heading(title) for title in ("Input", "Teach", "Settings")]
         self._arrange()
         self.show_other_examples(0)
         self.show_idle()
@@ -77,6 +80,16 @@ class Panel(QWidget):
     def sizeHint(self) -> Any:  # noqa: N802
         """Ask the dock for room enough not to scroll."""
         return QSize(390, 780)
+
+    def only_correct(self) -> None:
+        """Put away all that would change the recipe, for reviewing its results."""
+        self.correcting = True
+        for form in self.form.sections.values():
+            for row in range(form.rowCount()):
+                form.setRowVisible(row, False)
+        for part in (self.files, self.advanced, self.sweep_section, *self._headings):
+            part.hide()
+        self.results.plot.setEnabled(False)
 
     def set_theme(self, name: str) -> None:
         """Give the plots napari's colours."""
@@ -92,6 +105,7 @@ class Panel(QWidget):
 
     def show_other_examples(self, count: int) -> None:
         """Say how many images teach besides the chosen one."""
+        count *= not self.correcting
         self.taught_on.setText(f"Also taught by {count} other image{'s' * (count > 1)}")
         self.taught_on.setVisible(count > 0)
         self.forget_button.setVisible(count > 0)
@@ -117,6 +131,8 @@ class Panel(QWidget):
         self.progress.setRange(0, 0 if done is None else 100)
         self.progress.setValue(int(100 * (done or 0)))
         self.progress.setToolTip(activity)
+        if activity[:1].isdecimal():  # A batch says how far it is, and how long it will take.
+            self.tell(activity)
 
     def _arrange(self) -> None:
         sections, extras = self.form.sections, QWidget()
@@ -141,13 +157,13 @@ class Panel(QWidget):
         body, scroller = QWidget(), QScrollArea()
         _fill(
             QVBoxLayout(body),
-            *(_heading("Input"), sections["input"]),
+            *(self._headings[0], sections["input"]),
             *(
-                _heading("Teach"),
+                self._headings[1],
                 self.toolbox,
                 _fill(QHBoxLayout(), self.taught_on, self.forget_button),
             ),
-            *(_heading("Settings"), sections["main"], self.advanced),
+            *(self._headings[2], sections["main"], self.advanced),
             _fill(QHBoxLayout(), self.live, self.run_button, self.cancel_button, self.progress),
             *(self.status, self.results, self.sweep_section),
         ).setStretchFactor(self.results, 1)
@@ -158,8 +174,10 @@ class Panel(QWidget):
             chart.appeared.connect(partial(QTimer.singleShot, 50, reveal))
         scroller.setFrameShape(QScrollArea.Shape.NoFrame)
         scroller.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        files = _fill(QHBoxLayout(), self.save_button, self.load_button, self.export_button)
-        _fill(QVBoxLayout(self), scroller, files).setContentsMargins(4, 2, 4, 4)
+        self.files = QWidget()
+        buttons = self.save_button, self.load_button, self.export_button, self.folder_button
+        _fill(QHBoxLayout(self.files), *buttons)
+        _fill(QVBoxLayout(self), scroller, self.files).setContentsMargins(4, 2, 4, 4)
         self.setMinimumWidth(380)
 
 

@@ -27,8 +27,8 @@ class Pickers:
         for role, choice in panel.own_layers.items():
             choice.edited.connect(partial(self._use_own_layer, role))
 
-    def list_images(self) -> None:
-        """Offer the viewer's images. One that was just opened is the likely choice."""
+    def list_images(self, *, follow: bool) -> None:
+        """Offer the viewer's images. With `follow`, one that was just opened is chosen."""
         picker, images = self._panel.image, self._workspace.image_layers()
         known, options = picker.values(), [(layer.name, layer) for layer in images]
         picker.offer(options)
@@ -36,7 +36,7 @@ class Pickers:
         specimens = [i for i in images if not any(w in i.name.lower() for w in _NOT_A_SPECIMEN)]
         if self._joins_layers:  # The others are channels of the first.
             specimens = [i for i in specimens if i.blending != "additive"] or specimens[:1]
-        if opened := [layer for layer in reversed(specimens) if layer not in known]:
+        if follow and (opened := [layer for layer in reversed(specimens) if layer not in known]):
             picker.set_value(max(opened, key=lambda layer: layer.rgb))
 
     def subject(self) -> Subject | None:

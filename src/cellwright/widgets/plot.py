@@ -47,6 +47,9 @@ class Chart(QWidget):
         dashed = (line for line in self.axes.lines if line.is_dashed())
         for part in (self.axes.xaxis.label, self.axes.yaxis.label, *dashed, *self.axes.texts):
             part.set_color(self._ink)
+        if legend := self.axes.get_legend():
+            for text, line in zip(legend.get_texts(), legend.legend_handles, strict=True):
+                text.set_color(line.get_color())
         self.canvas.draw_idle()
 
     def paint(self, painter: Callable[[Any], None] | None) -> None:

@@ -23,3 +23,16 @@ def _paths(path: str | list[str]) -> list[Path]:
 def _read(path: str | list[str]) -> list[LayerData]:
     layers = ((each, *as_layer(read_flim(each, Reading()))) for each in _paths(path))
     return [(data, properties | {"name": each.stem}, "image") for each, data, properties in layers]
+
+
+def get_slide_reader(path: str | list[str]) -> Callable[[str], list[Any]] | None:
+    """Offer to open a scanner's file."""
+    return _read_slide if isinstance(path, str) else None
+
+
+def _read_slide(path: str) -> list[Any]:
+    from cellwright.io.images import read_scenes  # noqa: PLC0415
+    from cellwright.widgets.subject import as_layer  # noqa: PLC0415
+
+    image = read_scenes(Path(path), name=Path(path).stem)[0].frames[0]
+    return [(*as_layer(image, in_colour=True, file=Path(path)), "image")]

@@ -9,13 +9,16 @@ from typing import Any, ClassVar
 from qtpy.QtCore import QTimer
 
 from cellwright.arrays import Array
+from cellwright.core.annotations import Annotations
 from cellwright.core.context import Context
 from cellwright.core.image import Window
 from cellwright.core.method import AnyMethod
 from cellwright.core.recipe import Recipe
 from cellwright.errors import CellwrightError, InputError, OccupiedError
-from cellwright.study.api import load_recipe, save_recipe
+from cellwright.study.api import load_recipe, run_inputs, save_recipe
+from cellwright.study.batch import Options
 from cellwright.study.demo import warm_up
+from cellwright.study.inputs import gather
 from cellwright.study.sweep import Sweep
 from cellwright.widgets import dialogs
 from cellwright.widgets.canvas_guard import guard_canvas
@@ -107,12 +110,14 @@ class MethodWidget(Panel):
 
     def save_recipe(self, path: Path) -> None:
         """Save the settings and all that was taught. The file dialog has asked about replacing."""
-        self._store(
-            lambda lesson, page, context: save_recipe(
-                lesson.recipe_to_save(page, context), path, overwrite=True
-            ),
-            f'Saved {path.name}. For a folder: cellwright run "{path.name}" FOLDER -o results',
-        )
+
+        def write(lesson: Lesson, page: Page | None, context: Context) -> str:
+            save_recipe(lesson.recipe_to_save(page, context), path, overwrite=True)
+            return (
+                f'Saved {path.name}. For a folder: cellwright run "{path.name}" FOLDER -o results'
+            )
+
+        self._store(write, self._complain)
 
     def adopt(self, recipe: Recipe) -> None:
         """Go on from a recipe."""
@@ -129,25 +134,46 @@ class MethodWidget(Panel):
 
     def export(self, folder: Path, *, overwrite: bool = False) -> None:
         """Add the chosen image's results to an output folder."""
-
-        def write(lesson: Lesson, page: Page | None, context: Context) -> None:
-            if page is None:
-                raise InputError(NO_IMAGE)
-            lesson.export(page, folder, overwrite, context)
-
-        def refused(error: CellwrightError) -> None:
-            if not isinstance(error, OccupiedError):
-                self._complain(error)
-            elif dialogs.may_replace(self, folder):
-                self.export(folder, overwrite=True)
-            else:
-                self.tell("Nothing was exported. Choose another folder to keep both.")
-
-        self._update(whole=True)  # What is written is what is shown.
         done = f"Exported to {folder}. Open report.html there."
         if any(layer.name.endswith(EDITED) for layer in self._viewer.layers):
             done += f" Layers marked{EDITED} are not in it, unless chosen under Objects from."
-        self._store(write, done, refused)
+
+        def write(lesson: Lesson, page: Page | None, context: Context) -> str:
+            if page is None:
+                raise InputError(NO_IMAGE)
+            lesson.export(page, folder, overwrite, context)
+            return done
+
+        self._update(whole=True)  # What is written is what is shown.
+        again = partial(self.export, folder, overwrite=True)
+        self._store(write, partial(self._offer_to_replace, folder, again))
+
+    def run_on_folder(
+        self, images: Path, output: Path, samples: Path | None = None, *, overwrite: bool = False
+    ) -> None:
+        """Analyse a folder with the recipe as it stands, as `cellwright run` would."""
+
+        def run(lesson: Lesson, page: Page | None, context: Context) -> str:
+            recipe, options = lesson.recipe_to_save(page, context), Options(output, overwrite)
+            results = run_inputs(recipe, gather(images, {}, output), samples, {}, options, context)
+            failed = f" {len(results.failures)} failed." * bool(results.failures)
+            verdict = results.answer.partition("\n")[0]
+            return f"Done.{failed} {verdict} Open report.html in {output}."
+
+        again = partial(self.run_on_folder, images, output, samples, overwrite=True)
+        self._store(run, partial(self._offer_to_replace, output, again))
+
+    def marks_on_show(self) -> Annotations:
+        """Return what is marked on the chosen image."""
+        _, page = self._snapshot()
+        return page.annotations if page else Annotations()
+
+    def restore_marks(self, marks: Annotations) -> None:
+        """Bring saved marks to the chosen image."""
+        self._snapshot()
+        if self._subject:
+            self._workspace.marks.restore(self._subject, marks)
+            self._schedule()
 
     def hideEvent(self, event: Any) -> None:  # noqa: N802
         """Rest while hidden. Removing the dock looks the same."""
@@ -189,6 +215,7 @@ class MethodWidget(Panel):
             (self.forget_button, self._forget),
             (self.save_button, lambda: dialogs.ask_recipe_to_save(self, self.save_recipe)),
             (self.load_button, lambda: dialogs.ask_recipe_to_load(self, self.load_recipe)),
+            (self.folder_button, lambda: dialogs.ask_study(self, self.run_on_folder)),
             (self.export_button, lambda: dialogs.ask_folder(self, self.export)),
         ):
             button.clicked.connect(lambda _checked=False, action=action: action())
@@ -199,7 +226,7 @@ class MethodWidget(Panel):
         self._schedule()
 
     def _list_layers(self) -> None:
-        self._pickers.list_images()
+        self._pickers.list_images(follow=not self.correcting)
         self._watcher.listen()
 
     def _follow_view(self) -> None:
@@ -246,7 +273,8 @@ class MethodWidget(Panel):
             self.form.suggest(suggested)
             self._suggested = suggested
         if subject:
-            self._pickers.list_for(subject)
+            if not self.correcting:
+                self._pickers.list_for(subject)
             self._workspace.marks.name_regions(subject)
             if self.outcome:
                 self._workspace.marks.pin_new_click(subject, self.outcome)
@@ -284,18 +312,26 @@ class MethodWidget(Panel):
 
     def _store(
         self,
-        write: Callable[[Lesson, Page | None, Context], None],
-        confirmation: str,
-        refused: Callable[[CellwrightError], None] | None = None,
+        write: Callable[[Lesson, Page | None, Context], str],
+        refused: Callable[[CellwrightError], None],
     ) -> None:
+        """Write something off the main thread, and say what it returns."""
         try:
             work = partial(write, *self._snapshot())
         except CellwrightError as error:
             self._complain(error)
             return
-        self._submit(
-            Job(work, lambda _: self.tell(confirmation), refused or self._complain, live=False)
-        )
+        self._submit(Job(work, self.tell, refused, live=False))
+
+    def _offer_to_replace(
+        self, folder: Path, again: Callable[[], None], error: CellwrightError
+    ) -> None:
+        if not isinstance(error, OccupiedError):
+            self._complain(error)
+        elif dialogs.may_replace(self, folder):
+            again()
+        else:
+            self.tell("Nothing was exported. Choose another folder to keep both.")
 
     def _submit(self, job: Job) -> None:
         self.show_busy()
@@ -314,7 +350,7 @@ class MethodWidget(Panel):
             self._workspace.note(subject, outcome.recipe.model)
             self._layers.show(subject, outcome)
             self._present(outcome)
-            self.tell(outcome.lacking or outcome.result.remark)
+            self.tell(outcome.lacking * (not self.correcting) or outcome.result.remark)
             self.form.show_in_force(outcome.in_force(subject.source))
 
     def _present(self, outcome: Outcome | None) -> None:

@@ -18,6 +18,7 @@ from cellwright.io.flim import is_flim_file
 from cellwright.io.images import (
     TIFF_SUFFIXES,
     check_colour_model,
+    coarser_levels,
     read_calibration,
     read_channel_names,
 )
@@ -51,6 +52,11 @@ class Source:
     path: Path | None
     channel_names: tuple[str, ...] = ()
     whole: Image | None = None
+
+    @property
+    def whole_file(self) -> Path | None:
+        """Its file, if it is all of that and goes by its name."""
+        return self.path if self.path and self.path.name == self.name else None
 
     @cached_property
     def image(self) -> Image:
@@ -259,8 +265,13 @@ def _blended(layers: list[Any], chosen: Any) -> list[Any]:
     return next((picture for picture in pictures if chosen in picture), [])
 
 
-def as_layer(image: Image, *, in_colour: bool = False) -> tuple[Array, dict[str, Any]]:
-    """Return the data and the properties of a layer that shows an image, or a FLIM file's light."""
+def as_layer(
+    image: Image, *, in_colour: bool = False, file: Path | None = None
+) -> tuple[Array, dict[str, Any]]:
+    """Return the data and the properties of a layer that shows an image, or a FLIM file's light.
+
+    A large image stays unread. With its `file`, it gets the coarser levels that this has.
+    """
     if image.signal:
         light = {"decay": image.pixels, "fit": image.pixels[-1:]}.get(
             image.signal.kind, image.pixels[:1]
@@ -272,7 +283,13 @@ def as_layer(image: Image, *, in_colour: bool = False) -> tuple[Array, dict[str,
         return data, properties
     rgb = image.channel_count == 3 and in_colour
     axes = "C" * (image.channel_count > 1 and not rgb) + "ZYX"[-len(image.shape) :]
-    data = np.moveaxis(image.pixels, 0, -1) if rgb else image.pixels[0 if axes[0] != "C" else ...]
+    levels: list[Any] = (
+        [image.data, *coarser_levels(file, image)] if image.is_large else [image.pixels]
+    )
+    levels = [
+        np.moveaxis(each, 0, -1) if rgb else each[0 if axes[0] != "C" else ...] for each in levels
+    ]
+    data: Any = levels if levels[1:] else levels[0]
     metadata = {KNOWN_AXES: axes + "S" * rgb, CHANNEL_NAMES: image.channel_names}
     properties = {"name": image.name, "rgb": rgb, "metadata": metadata}
     if image.pixel_size:

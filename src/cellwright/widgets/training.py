@@ -48,6 +48,11 @@ class TrainingWidget(MethodWidget):
             Job(lesson.train, self._end_training, self._give_up, live=False, on_training=self._hear)
         )
 
+    def only_correct(self) -> None:
+        """Put Train away too."""
+        super().only_correct()
+        self.train_button.hide()
+
     def cancel(self) -> None:
         """Stop all work, and keep the best weights of a training."""
         super().cancel()

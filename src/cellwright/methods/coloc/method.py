@@ -12,17 +12,18 @@ import shapely
 from shapely.geometry.base import BaseGeometry
 
 from cellwright.arrays import BoolArray, IntArray
-from cellwright.core.annotations import Annotations, Region
+from cellwright.core.annotations import Annotations
 from cellwright.core.context import Context
 from cellwright.core.image import Image
 from cellwright.core.method import Example, Mark, Method
-from cellwright.core.result import Result, Summary, counted
+from cellwright.core.result import Result, Summary, Tables, counted
 from cellwright.methods.coloc import cells, classes, summary, teaching
 from cellwright.methods.coloc.classes import Vocabulary
 from cellwright.methods.coloc.measure import measure_cells
 from cellwright.methods.coloc.model import ColocModel
 from cellwright.methods.coloc.settings import ColocSettings
 from cellwright.methods.coloc.survey import Survey, survey_image
+from cellwright.methods.detector.field import grid_shape
 from cellwright.methods.detector.model import Plan
 
 if TYPE_CHECKING:
@@ -38,7 +39,6 @@ class Details:
 
     census: summary.Census
     shape: tuple[int, ...]
-    regions: tuple[Region, ...]
     words: Vocabulary
 
 
@@ -50,6 +50,13 @@ class Coloc(Method[ColocSettings, ColocModel, Survey]):
         "Dou et al. (2021). Co-localization of fluorescent signals using deep learning with "
         "Manders overlapping coefficient."
     )
+    procedure: ClassVar = {
+        "default": "Cells were detected by a small FCOS network that was trained on clicked cells, "
+        "with a score for each marker; calls within 0.35 cell diameters were joined into one cell.",
+        "published": "Cells were detected by an FCOS network with a branch for Manders' overlap "
+        "coefficient, trained on boxes around clicked cells.",
+    }
+    subsets: ClassVar = {"objects": "class"}
     settings_type = ColocSettings
     model_type = ColocModel
     dimensions = (2, 3)
@@ -88,6 +95,25 @@ class Coloc(Method[ColocSettings, ColocModel, Survey]):
         """Reach as far as the background and the network do."""
         return int(6 * survey.diameter)
 
+    def survey_sample(
+        self, sample: Image, model: ColocModel, settings: ColocSettings, context: Context
+    ) -> Survey:
+        """Also fix each channel's noise."""
+        survey = self.survey(sample, model, settings, context)
+        return replace(survey, units=survey.field(sample, model.cell, context).units)
+
+    def grid(self, survey: Survey, shape: tuple[int, ...]) -> Sequence[int]:
+        """Return the small network's."""
+        return list(grid_shape(shape, survey.diameter, survey.steps, Plan.cell))[-len(shape) :]
+
+    def incomparable(self, model: ColocModel, settings: ColocSettings) -> Mapping[str, str]:  # noqa: ARG002
+        """Refuse the first guess, which goes by each image's brightest blobs."""
+        return {} if model.detector else {"objects": "no detector was trained"}
+
+    def pool(self, tables: Tables, /) -> Summary:
+        """Count the cells of each class, and the percent of each marker's that have another."""
+        return summary.pool(counted(tables["objects"]))
+
     def run(
         self,
         block: Example,
@@ -99,9 +125,7 @@ class Coloc(Method[ColocSettings, ColocModel, Survey]):
         """Take off the background, detect each marker, join them into cells, and measure those."""
         step, image, clicks = context.step, block.image, block.annotations.clicks
         names = tuple(image.column_names[index] for index in survey.channels)
-        field = survey.field(
-            image, model.detector.design.plan.cell if model.detector else Plan.cell, context
-        )
+        field = survey.field(image, model.cell, context)
         named = (
             classes.markers_of((settings.markers or "").replace(",", "+"))
             if settings.markers
@@ -136,22 +160,23 @@ class Coloc(Method[ColocSettings, ColocModel, Survey]):
             {},
             {f"diameter_{image.unit}": survey.diameter * image.spacing[-1]},
             remark=_remark(image, survey, settings, context),
-            details=Details(census, image.shape, block.annotations.regions, words),
+            details=Details(census, image.shape, words),
         )
 
-    def conclude(self, result: Result) -> Result:
+    def conclude(self, result: Result, example: Example) -> Result:
         """Count over the ground that counts, and in each region."""
         details: Details = result.details
-        objects, (height, width) = counted(result.objects), details.shape[-2:]
+        shape, regions = example.image.shape, example.annotations.regions
+        objects, (height, width) = counted(result.objects), shape[-2:]
         ground: BaseGeometry = shapely.box(-0.5, -0.5, width - 0.5, height - 0.5)
-        ground -= shapely.union_all([each.outline for each in details.regions if each.excluded])
+        ground -= shapely.union_all([each.outline for each in regions if each.excluded])
         areas: dict[str, shapely.Geometry] = {}
-        for each in details.regions:
+        for each in regions:
             if not each.excluded and not each.clicked:
                 areas[each.name] = shapely.union(
                     areas.get(each.name, shapely.Polygon()), each.outline & ground
                 )
-        planes, (y, x) = math.prod(details.shape[:-2]), objects[["y", "x"]].to_numpy().T
+        planes, (y, x) = math.prod(shape[:-2]), objects[["y", "x"]].to_numpy().T
         rows = [
             {
                 "region": name,

@@ -10,7 +10,7 @@ from pydantic import TypeAdapter
 
 from cellwright.arrays import Array
 from cellwright.methods.coloc.classes import Vocabulary
-from cellwright.methods.detector.model import Detector
+from cellwright.methods.detector.model import Detector, Plan
 
 
 @dataclass(frozen=True)
@@ -51,6 +51,11 @@ class ColocModel:
 
     assay: Assay | None = None
     detector: Detector | None = None
+
+    @property
+    def cell(self) -> int:
+        """The width, in pixels, at which cells are looked at."""
+        return self.detector.design.plan.cell if self.detector else Plan.cell
 
     def to_arrays(self) -> dict[str, Array]:
         """Return all that the model knows."""

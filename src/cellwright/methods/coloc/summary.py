@@ -89,6 +89,17 @@ def summarise(objects: pd.DataFrame) -> Summary:
     return {"count": len(objects), **{f"count_{name}": int(n) for name, n in found.items()}}
 
 
+def pool(objects: pd.DataFrame) -> Summary:
+    """Add, to the counts, the percent of each marker's cells that have each other marker."""
+    has = {m: objects[HAS + m].fillna(False).to_numpy(bool) for m in markers_in(objects)}
+    pairs = itertools.permutations(has, 2)
+    shares = {
+        f"percent_{a}_with_{b}": 100 * _ratio((has[a] & has[b]).sum(), has[a].sum())
+        for a, b in pairs
+    }
+    return summarise(objects) | shares
+
+
 def headline(numbers: Summary) -> str:
     """Say how many cells there are of the commonest classes."""
     counts = [

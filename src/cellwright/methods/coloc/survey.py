@@ -22,6 +22,7 @@ class Survey:
     diameter: float
     steps: tuple[float, ...]
     bright_field: bool
+    units: tuple[float, ...] = ()  # Of the signal, if not a block's own.
 
     @property
     def cell(self) -> FloatArray:
@@ -41,6 +42,7 @@ class Survey:
             steps=self.steps,
             cell=cell,
             bright_field=self.bright_field,
+            units=self.units,
             threads=context.threads,
         )
 

@@ -91,20 +91,19 @@ def light_levels(pixels: Array, *, diameter: float, spacing: tuple[float, ...]) 
 def grid_shape(shape: tuple[int, ...], diameter: float, spacing: tuple[float, ...]) -> list[int]:
     """Return the isotropic grid on which a nucleus has the width that the network knows."""
     sides = np.multiply(shape, spacing) * GRID_DIAMETERS[len(shape)] / diameter
-    grid = [max(round(side), 1) for side in sides]
-    if math.prod(grid) > _MOST_GRID:
-        raise InputError(
-            f"Nuclei of {diameter:.3g} pixels are too small for so large an image. "
-            "Check diameter and the distance between planes, or crop it."
-        )
-    return grid
+    return [max(round(side), 1) for side in sides]
 
 
 def sight(
     pixels: Array, ends: Ends, *, diameter: float, spacing: tuple[float, ...], threads: int
 ) -> Sighting:
     """Show a channel to the network."""
-    on_grid = resize(pixels, grid_shape(pixels.shape, diameter, spacing), threads=threads)
+    if math.prod(grid := grid_shape(pixels.shape, diameter, spacing)) > _MOST_GRID:
+        raise InputError(
+            f"Nuclei of {diameter:.3g} pixels are too small for so large an image. "
+            "Check diameter and the distance between planes, or give --block 2048."
+        )
+    on_grid = resize(pixels, grid, threads=threads)
     weights = shipped("counterstain", f"nuclei_{pixels.ndim}d")
     return counterstain_finder.find(weights, normalise(on_grid, ends), threads=threads)
 

@@ -9,7 +9,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from cellwright.algorithms.grids import resize
 from cellwright.algorithms.threads import as_volume
-from cellwright.arrays import Array, FloatArray
+from cellwright.arrays import Array, FloatArray, IntArray
 from cellwright.errors import InputError
 
 PLANES_IN_A_CELL = 3
@@ -30,12 +30,15 @@ class Field:
         The grid's steps in a pixel of the image.
     cell : (3,) array
         The grid's steps in a diameter.
+    units : tuple of float
+        What a signal of 1 is in each channel's own values.
     """
 
     signal: FloatArray
     ground: FloatArray
     zoom: FloatArray
     cell: FloatArray
+    units: tuple[float, ...]
 
     def to_grid(self, places: FloatArray) -> FloatArray:
         """Return (N, 3) places on the grid, from (N, D) in the image."""
@@ -57,6 +60,15 @@ def is_bright_field(channels: Sequence[Array]) -> bool:
     return bool(middle > 0.45 * light and middle - dark > 0.8 * (light - middle) > 0)
 
 
+def grid_shape(
+    shape: tuple[int, ...], diameter: float, steps: tuple[float, ...], cell: int
+) -> IntArray:
+    """Return the (Z, Y, X) grid of an image. Planes are never added."""
+    zoom = np.array((PLANES_IN_A_CELL, cell, cell)) * (np.inf, *steps)[-3:] / diameter
+    sides = np.multiply((1, *shape)[-3:], np.minimum(zoom, (1, np.inf, np.inf)))
+    return np.asarray(np.maximum(sides.round(), 1), int)
+
+
 def prepare(
     channels: tuple[Array, ...],
     *,
@@ -64,26 +76,30 @@ def prepare(
     steps: tuple[float, ...],
     cell: int,
     bright_field: bool,
+    units: tuple[float, ...] = (),
     threads: int = 1,
 ) -> Field:
     """Resample so that a cell is `cell` steps across, and take off a local median."""
     shape, spacing = np.array(as_volume(channels[0]).shape), np.array((np.inf, *steps)[-3:])
-    zoom = np.array((PLANES_IN_A_CELL, cell, cell)) * spacing / diameter
-    grid = np.maximum(np.round(shape * np.minimum(zoom, (1, np.inf, np.inf))), 1).astype(int)
+    grid = grid_shape(channels[0].shape, diameter, steps, cell)
     if math.prod(grid.tolist()) * len(channels) > _MOST_VALUES:
         raise InputError(
             f"Cells of {diameter:.3g} pixels are too small for so large an image. "
             "Check diameter, or crop it."
         )
-    signal, grounds = np.empty((len(channels), *grid), np.float32), []
+    signal = np.empty((len(channels), *grid), np.float32)
+    grounds: list[FloatArray] = []
+    found: list[float] = []
     for pixels, target in zip(channels, signal, strict=True):
         small = resize(as_volume(pixels), grid.tolist(), threads=threads)
         ground, median = _local_levels(small, cell, bright_field)
         np.subtract(small, resize(median, grid.tolist(), threads=threads), out=target)
-        target[:] /= -_white(small) / 10 if bright_field else _noise(target, small, pixels)
+        if not units:
+            found.append(-_white(small) / 10 if bright_field else _noise(target, small, pixels))
+        target[:] /= (units or found)[len(grounds)]
         grounds.append(ground)
     per_diameter = np.maximum(grid / shape * diameter / spacing, 0.5)
-    return Field(signal, np.array(grounds), grid / shape, per_diameter)
+    return Field(signal, np.array(grounds), grid / shape, per_diameter, units or (*found,))
 
 
 def _local_levels(

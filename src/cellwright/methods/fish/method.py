@@ -14,10 +14,11 @@ from cellwright.core.context import Context
 from cellwright.core.image import Image
 from cellwright.core.method import Example, Layer, Mark, Method
 from cellwright.core.result import Result, Summary, Tables
+from cellwright.methods.counterstain.nuclei import grid_shape
 from cellwright.methods.fish import judges, marks, measure, selection, summary, teaching
 from cellwright.methods.fish.model import FishModel
 from cellwright.methods.fish.positions import Envelopes
-from cellwright.methods.fish.probing import Probed, probe_channel
+from cellwright.methods.fish.probing import Probed, probe_channel, settle_probe
 from cellwright.methods.fish.section import find_section
 from cellwright.methods.fish.settings import FishSettings
 from cellwright.methods.fish.stages import Stages
@@ -44,6 +45,15 @@ class Fish(Method[FishSettings, FishModel, Survey]):
         "Nandy K et al. (2009). Automatic nuclei segmentation and spatial FISH analysis for "
         "cancer detection."
     )
+    procedure: ClassVar = {
+        "default": "Nuclei were outlined by a convolutional network, and a classifier kept those "
+        "that were outlined well. Spots were maxima of a difference of Gaussians. A spot's edt_p "
+        "is the share of its nucleus that lies nearer to the envelope than it does.",
+        "published": "Nuclei were outlined in the projection by thresholding, a level set and a "
+        "watershed, and a stacked classifier kept those that were outlined well. Spots were "
+        "detected at several scales, and placed by their distance to the outline.",
+    }
+    subsets: ClassVar = {"objects": "", "spots": "channel"}
     settings_type = FishSettings
     model_type = FishModel
     dimensions = (2, 3)
@@ -77,6 +87,31 @@ class Fish(Method[FishSettings, FishModel, Survey]):
     def halo(self, survey: Survey) -> int:
         """Reach as far as the network sees."""
         return int(3 * survey.diameter) if np.isfinite(survey.diameter) else 32
+
+    def survey_sample(
+        self, sample: Image, model: FishModel, settings: FishSettings, context: Context
+    ) -> Survey:
+        """Also fix each channel's width, noise and threshold."""
+        survey = self.survey(sample, model, settings, context)
+        stages, roles = (
+            Stages(Example(sample, Annotations()), survey, settings, context),
+            survey.channels,
+        )
+        pairs = zip(roles.spots, roles.probes, strict=True)
+        probes = tuple(
+            settle_probe(stages, channel, taught, model.layout) for channel, taught in pairs
+        )
+        return replace(survey, channels=replace(roles, probes=probes))
+
+    def grid(self, survey: Survey, shape: tuple[int, ...]) -> Sequence[int]:
+        """Return the network's."""
+        finite = np.isfinite(survey.diameter)
+        return grid_shape(shape, survey.diameter, survey.ruler.steps) if finite else shape
+
+    def incomparable(self, model: FishModel, settings: FishSettings) -> Mapping[str, str]:
+        """Refuse spots whose threshold each image has set for itself."""
+        fixed = model.layout or settings.spot_threshold
+        return {} if fixed else {"spots": "each image has set its own threshold for spots"}
 
     def run(
         self,
@@ -131,7 +166,7 @@ class Fish(Method[FishSettings, FishModel, Survey]):
         )
         return _with_given_labels(result, block.annotations, context)
 
-    def conclude(self, result: Result) -> Result:
+    def conclude(self, result: Result, example: Example) -> Result:  # noqa: ARG002
         """Let spots share the fate of their nucleus, and test their positions."""
         objects, spots = result.objects, result.tables["spots"]
         rows = objects["label"].searchsorted(spots["label"].to_numpy())

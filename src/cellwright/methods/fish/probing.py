@@ -13,9 +13,17 @@ from cellwright.methods.fish import marks, measure, survey
 from cellwright.methods.fish.model import Layout, Probe
 from cellwright.methods.fish.positions import Envelopes
 from cellwright.methods.fish.settings import Count
+from cellwright.methods.fish.spots import Candidates
 from cellwright.methods.fish.stages import Stages
 
 T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class SettledProbe(Probe):
+    """A channel of one large image, with its noise at each scale."""
+
+    noises: tuple[float, ...]
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,10 +49,7 @@ def probe_channel(
 ) -> Probed:
     """Apply the user's threshold, else the recipe's, else that which the image calls for."""
     image, settings, context = stages.block.image, stages.settings, stages.context
-    index_of, width = stages.surveyed.channels.index, taught.width if taught else None
-    if width and layout and layout.pixel and image.pixel_size:
-        width = float(np.clip(width * layout.pixel / image.pixel_size.steps[-1], 1, 20))
-    found = stages.candidates(channel, width)
+    index_of, found = stages.surveyed.channels.index, _candidates(stages, channel, taught, layout)
 
     def value_in(setting: ByChannel[T] | None) -> T | None:
         return setting.of(channel, index_of) if setting else None
@@ -71,3 +76,23 @@ def probe_channel(
     )
     name, strengths = image.column_names[channel], found.peaks.strengths
     return Probed(channel, name, table, strengths, found.width, threshold, offset, expected)
+
+
+def settle_probe(
+    stages: Stages, channel: int, taught: Probe | None, layout: Layout | None
+) -> Probe:
+    """Return what a sample of a large image says about a channel, for all its blocks."""
+    found = _candidates(stages, channel, taught, layout)
+    threshold = taught.threshold if taught else automatic_threshold(found.peaks.strengths)
+    return SettledProbe(channel, found.width, threshold, found.noises)
+
+
+def _candidates(
+    stages: Stages, channel: int, taught: Probe | None, layout: Layout | None
+) -> Candidates:
+    if isinstance(taught, SettledProbe):
+        return stages.candidates(channel, taught.width, taught.noises)
+    width, size = taught.width if taught else None, stages.block.image.pixel_size
+    if width and layout and layout.pixel and size:
+        width = float(np.clip(width * layout.pixel / size.steps[-1], 1, 20))
+    return stages.candidates(channel, width)

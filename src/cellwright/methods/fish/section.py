@@ -27,5 +27,7 @@ def find_section(nuclei: IntArray, *, told: Decision) -> tuple[int, int]:
     cut = [np.count_nonzero(face.max(axis=0) >= 0.97 * areas.max(axis=0)) for face in faces]
     reaching = [np.count_nonzero(face.any(axis=0)) for face in faces]
     # Few planes leave nothing to taper.
-    evident = stop - start > 4 and all(n >= max(_LEAST_CUT * m, 2) for n, m in zip(cut, reaching, strict=True))
+    evident = stop - start > 4 and all(
+        n >= max(_LEAST_CUT * m, 2) for n, m in zip(cut, reaching, strict=True)
+    )
     return (start, stop) if told == "yes" or (evident and abrupt) else (0, depth)

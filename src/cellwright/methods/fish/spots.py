@@ -1,12 +1,13 @@
 """The spots of one channel: finding them, giving them to nuclei, and the user's corrections."""
 
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from cellwright.algorithms.peaks import values_at
-from cellwright.algorithms.spots import Peaks, across_scales, find_peaks
+from cellwright.algorithms.spots import NOISE_CEILING, Peaks, across_scales, find_peaks
 from cellwright.arrays import Array, BoolArray, FloatArray, IntArray
 
 WIDTHS = (1.0, 1.4, 2.0, 2.8)
@@ -23,6 +24,7 @@ class Candidates:
 
     peaks: Peaks
     width: float
+    noises: tuple[float, ...]
 
 
 def sigmas_of(width: float, steps: tuple[float, ...]) -> FloatArray:
@@ -36,36 +38,38 @@ def find_spots(
     nuclei: IntArray | None,
     *,
     width: float | None,
+    noises: tuple[float, ...],
     diameter: float,
     steps: tuple[float, ...],
     threads: int,
+    multiscale: bool,
 ) -> Candidates:
-    """Find peaks at the given width, or else widen it for as long as the strongest gain."""
-    widths = [width] if width else [w for w in WIDTHS if w <= max(diameter / 16, 1)]
-    best, within = None, None if nuclei is None else nuclei > 0
-    for each in widths:
-        peaks = _peaks(pixels, nuclei, within, each, diameter, steps, threads)
-        if best and not _stands_out(peaks) > max(1.08 * _stands_out(best.peaks), 6):
-            break
-        best = Candidates(peaks, each)
-    assert best
-    return best
+    """Find peaks at the given width, or else widen it for as long as the strongest gain.
 
-
-def find_spots_at_all_scales(
-    pixels: Array,
-    nuclei: IntArray | None,
-    *,
-    width: float | None,
-    diameter: float,
-    steps: tuple[float, ...],
-    threads: int,
-) -> Candidates:
-    """Filter at three scales, as the published algorithm does, and keep each spot's best."""
-    widths = [each * (width or 1) for each in _PUBLISHED_WIDTHS]
+    With `multiscale`, filter at three scales as the published algorithm does, and keep each
+    spot's best. The noise at each scale is measured unless it is given.
+    """
     within = None if nuclei is None else nuclei > 0
-    found = [_peaks(pixels, nuclei, within, w, diameter, steps, threads) for w in widths]
-    return Candidates(across_scales(found, [sigmas_of(w, steps) for w in widths]), widths[0])
+
+    def at(each: float, noise: float | None = None) -> Candidates:
+        sigmas = sigmas_of(each, steps).tolist()
+        peaks, noise = find_peaks(pixels, sigmas, within=within, noise=noise, threads=threads)
+        if nuclei is not None:
+            peaks = peaks.only(owners_of(peaks.places, nuclei, diameter, steps) > 0)
+        return Candidates(peaks, each, (noise,))
+
+    if multiscale:
+        widths = [each * (width or 1) for each in _PUBLISHED_WIDTHS]
+        found = [at(*pair) for pair in itertools.zip_longest(widths, noises)]
+        peaks = across_scales([f.peaks for f in found], [sigmas_of(w, steps) for w in widths])
+        return Candidates(peaks, widths[0], tuple(each.noises[0] for each in found))
+    best = at(width or WIDTHS[0], *noises)
+    for wider in (w for w in WIDTHS[1:] if not width and w <= diameter / 16):
+        rival = at(wider)
+        if not _stands_out(rival.peaks) > max(1.08 * _stands_out(best.peaks), NOISE_CEILING):
+            break
+        best = rival
+    return best
 
 
 def owners_of(
@@ -103,21 +107,6 @@ def choose_spots(
             peaks = peaks.joined(Peaks(np.array([place]), np.array([np.nan]), np.array([False])))
             kept = np.append(kept, True)
     return peaks.only(kept), ~(peaks.strengths[kept] >= threshold)
-
-
-def _peaks(
-    pixels: Array,
-    nuclei: IntArray | None,
-    within: BoolArray | None,
-    width: float,
-    diameter: float,
-    steps: tuple[float, ...],
-    threads: int,
-) -> Peaks:
-    peaks = find_peaks(pixels, sigmas_of(width, steps).tolist(), within=within, threads=threads)
-    if nuclei is None:
-        return peaks
-    return peaks.only(owners_of(peaks.places, nuclei, diameter, steps) > 0)
 
 
 def _stands_out(peaks: Peaks) -> float:

@@ -75,7 +75,9 @@ class Stages:
             return step(published_traits.describe_outlines, self.nuclei, plane)
         return step(traits.describe_nuclei, self.nuclei, self._sighting(), diameter=self.diameter)
 
-    def candidates(self, channel: int, width: float | None) -> spots.Candidates:
+    def candidates(
+        self, channel: int, width: float | None, noises: tuple[float, ...] = ()
+    ) -> spots.Candidates:
         """Return a channel's peaks. A width that is set overrules that which was taught."""
         image, settings = self.block.image, self.settings
         if settings.spot_width:
@@ -86,10 +88,12 @@ class Stages:
                     f"{image.name}. It must be from 0.5 to 20; check it and pixel_size."
                 )
         return self.context.step(
-            spots.find_spots_at_all_scales if settings.published else spots.find_spots,
+            spots.find_spots,
             survey.channel(image, channel, self.context),
             self.nuclei if self.has_nuclei else None,
             width=width,
+            noises=noises,
+            multiscale=settings.published,
             diameter=self.diameter,
             steps=self.surveyed.ruler.steps,
             threads=self.context.threads,

@@ -37,6 +37,12 @@ class Flim(Method[FlimSettings, FlimModel, Field]):
         "segmentation of fluorescence lifetime microscopy images of cells using multiresolution "
         "community detection: a first study. Journal of Microscopy 253(1), 54-64."
     )
+    procedure: ClassVar = {
+        "default": "Pixels were assigned to lifetime classes by their photons' likelihood under a "
+        "spatial Potts prior, and the photons of each class and cell were pooled for its lifetime.",
+        "published": "Pixels were grouped by lifetime with multiresolution community detection.",
+    }
+    subsets: ClassVar = {"objects": "label", "cells": ""}
     settings_type = FlimSettings
     model_type = FlimModel
     dimensions = (2,)
@@ -130,6 +136,10 @@ class Flim(Method[FlimSettings, FlimModel, Field]):
             remark=" ".join(filter(None, notes)),
             details=views.Pixels(survey, evidence, labels, lifetimes),
         )
+
+    def incomparable(self, model: FlimModel, settings: FlimSettings) -> Mapping[str, str]:  # noqa: ARG002
+        """Refuse classes that each image has found for itself."""
+        return {} if len(model.lifetimes) else {"objects": "each image has classes of its own"}
 
     def replicas(self, result: Result, settings: FlimSettings, context: Context) -> list[IntArray]:
         """Solve the Potts model, or cluster spectrally, several times over."""

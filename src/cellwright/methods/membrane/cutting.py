@@ -1,6 +1,7 @@
 """The ways to cut an image into pieces: from dense seeds, from the user's, or by given labels."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
@@ -44,7 +45,7 @@ def cut_along_walls(pixels: Array, grid: Grid, nuclear: Array | None, context: C
     scale, threads = grid.scale, context.threads
     fragments, nuclei, territories = fragments_of(grid, threads), None, None
     if nuclear is not None:
-        nuclei = find_nuclei(onto_grid(nuclear, scale, context), scale.detail)
+        nuclei = find_nuclei(onto_grid(nuclear, replace(scale, ends=None), context), scale.detail)
         if not len(nuclei):
             raise InputError(
                 "The nuclear channel shows no nuclei. Check nuclei_channel, or unset it."

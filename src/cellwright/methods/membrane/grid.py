@@ -25,6 +25,7 @@ class Scale:
     diameter: float
     spacing: tuple[float, ...]
     detail: int
+    ends: tuple[float, float] | None = None  # The walls' black and white, if not a block's own.
 
     @property
     def steps(self) -> FloatArray:
@@ -66,7 +67,7 @@ def onto_grid(pixels: Array, scale: Scale, context: Context) -> FloatArray:
             f"{math.prod(shape) / scale.cell_size:,.0f} in this image; the limit is "
             f"{MOST_VOXELS / scale.cell_size:,.0f}. Check diameter, lower detail, or crop it."
         )
-    return normalise(resize(pixels, shape, threads=context.threads))
+    return normalise(resize(pixels, shape, threads=context.threads), scale.ends)
 
 
 def find_walls(pixels: Array, scale: Scale, context: Context, *, walls: Appearance) -> Grid:

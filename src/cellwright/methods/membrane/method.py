@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from cellwright.algorithms.agglomeration import Score
+from cellwright.algorithms.grids import levels, resize
 from cellwright.arrays import FloatArray
 from cellwright.core.annotations import Annotations
 from cellwright.core.context import Context
@@ -43,6 +44,12 @@ class Membrane(Method[MembraneSettings, MembraneModel, Survey]):
         "model for cell segmentation from confocal microscopy volumes. IEEE International "
         "Symposium on Biomedical Imaging, 199-203."
     )
+    procedure: ClassVar = {
+        "default": "Cell walls were detected by a convolutional network, and the watershed basins "
+        "between them were merged into cells by a classifier of neighbouring pairs.",
+        "published": "The volume was over-segmented by fast marching from dense seeds, and "
+        "segments were merged into cells by a classifier of neighbouring pairs.",
+    }
     settings_type = MembraneSettings
     model_type = MembraneModel
     dimensions = (2, 3)
@@ -113,6 +120,19 @@ class Membrane(Method[MembraneSettings, MembraneModel, Survey]):
     def halo(self, survey: Survey) -> int:
         """Reach across a large cell."""
         return int(3 * survey.scale.diameter)
+
+    def survey_sample(
+        self, sample: Image, model: MembraneModel, settings: MembraneSettings, context: Context
+    ) -> Survey:
+        """Also fix black and white."""
+        survey = self.survey(sample, model, settings, context)
+        pixels = grid.wall_channel(sample, channel=survey.channel, walls=settings.walls)
+        black, white = levels(resize(pixels, survey.scale.grid_shape(pixels.shape)))
+        return replace(survey, scale=replace(survey.scale, ends=(float(black), float(white))))
+
+    def grid(self, survey: Survey, shape: tuple[int, ...]) -> Sequence[int]:
+        """Return the working grid."""
+        return survey.scale.grid_shape(shape)
 
     def run(
         self,

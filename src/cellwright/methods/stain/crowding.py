@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from cellwright.algorithms.dyes import WHITE
 from cellwright.algorithms.labels import renumber
 from cellwright.algorithms.tessellation import tessellate
 from cellwright.arrays import ByteArray, IntArray
@@ -25,7 +26,12 @@ def field_of(balanced: ByteArray, *, diameter: float, aspect: float) -> Field:
     """Return the image as the detector sees it."""
     channels = tuple(np.moveaxis(balanced, 2, 0))
     return prepare(
-        channels, diameter=diameter, steps=(aspect, 1), cell=Plan.cell, bright_field=True
+        channels,
+        diameter=diameter,
+        steps=(aspect, 1),
+        cell=Plan.cell,
+        bright_field=True,
+        units=(-WHITE / 10,) * 3,
     )
 
 

@@ -52,6 +52,13 @@ class Stain(Method[StainSettings, StainModel, Survey]):
         "macromolecules through bright field imaging. Bioinformatics 25(8), 1070-1075. "
         "doi:10.1093/bioinformatics/btn426"
     )
+    procedure: ClassVar = {
+        "default": "Stain was separated from background by a graph cut on colour mixtures, nuclei "
+        "were found by a convolutional network, and each cell was scored by the stain's optical "
+        "density above that of the surrounding tissue.",
+        "published": "Stain was separated from background by a graph cut on colour mixtures, and "
+        "nuclei were found as dark elliptic features and grown into cells by tessellation.",
+    }
     settings_type = StainSettings
     model_type = StainModel
     dimensions = (2,)
@@ -118,6 +125,10 @@ class Stain(Method[StainSettings, StainModel, Survey]):
         return int(
             min(2 * survey.reach, 8 * survey.diameter) + (NEIGHBOURHOOD + 2) * survey.diameter
         )
+
+    def grid(self, survey: Survey, shape: tuple[int, ...]) -> Sequence[int]:
+        """Return the network's."""
+        return finders.grid_shape(shape, survey.diameter, survey.aspect)
 
     def run(
         self,

@@ -17,6 +17,12 @@ from cellwright.methods.weights import shipped
 _FRINGE = 0.12
 
 
+def grid_shape(shape: tuple[int, ...], diameter: float, aspect: float) -> tuple[int, int]:
+    """Return the grid on which a nucleus has the width that the network knows."""
+    height, width = np.multiply(shape, (aspect, 1)) * GRID_DIAMETER / diameter
+    return max(round(height), 1), max(round(width), 1)
+
+
 def find_on_grid(
     balanced: ByteArray,
     light: Light,
@@ -28,8 +34,7 @@ def find_on_grid(
     threads: int,
 ) -> tuple[IntArray, FloatArray, FloatArray]:
     """Resample to the network's grid, and return what `nucleus_finder.find` does there."""
-    height, width = np.multiply(balanced.shape[:2], (aspect, 1)) * GRID_DIAMETER / diameter
-    small = resize_rgb(balanced, (max(round(height), 1), max(round(width), 1)))
+    small = resize_rgb(balanced, grid_shape(balanced.shape[:2], diameter, aspect))
     density, weights = light.density(small, nuclear=True), shipped("stain", location)
     return nucleus_finder.find(density, dyes, weights, threads=threads)
 
