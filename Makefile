@@ -37,9 +37,10 @@ bench: system .venv/installed-bench $(PEERS:%=.peers/%/installed)
 	$(SCREEN) $(BIN)/python benchmarks/coloc_speed.py
 	$(BIN)/python benchmarks/coloc_ablation.py
 	$(BIN)/python benchmarks/coloc_accuracy.py
+	$(BIN)/python benchmarks/batches.py
 
 system:
-	@sh scripts/system_packages.sh xvfb xauth g++
+	@sh scripts/system_packages.sh xvfb xauth g++ chromium
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -215,6 +215,7 @@ def test_classes_of_a_colour_picture_exclude_each_other(ki67):
     [
         (None, "Nothing is marked.*--points"),
         (clicks((9, 9, "background")), "No cell is clicked"),
+        (clicks(*((9, x, "add A") for x in (9, 39, 69))), "Corrections alone"),
         (clicks((9, 900, "A")), r"\(9, 900\) lies outside"),
         (clicks(*((9, x, "A") for x in (9, 39, 69)), (50, 50, "B")), '"B" is clicked on 1 cell,'),
     ],

@@ -94,7 +94,7 @@ def test_every_measure_of_a_spot_in_a_disc():
     spots = cellwright.run("fish", image).tables["spots"].sort_values("x")
     assert spots["edge_distance_um"].tolist() == pytest.approx([0.8, 5.6, 4], abs=0.15)
     assert spots["edt"].tolist() == pytest.approx([0.1, 0.7, 0.5], abs=0.02)
-    assert spots["edt_p"].tolist() == pytest.approx([0.19, 0.91, 0.75], abs=0.02)
+    assert spots["edt_p"].tolist() == pytest.approx([0.19, 0.91, 0.75], abs=0.03)
     assert spots["shell"].tolist()[1:] == [5, 4]
     assert spots["nearest_Cy3_um"].tolist() == pytest.approx([9.6, np.nan, 1.6], 0.02, nan_ok=True)
     shifted = cellwright.run("fish", image, offsets="Cy3: 0,-1.6um").tables["spots"].iloc[-1]

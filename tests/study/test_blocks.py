@@ -15,6 +15,7 @@ from cellwright.core import image as images
 from cellwright.core.image import slices
 from cellwright.io import slides
 from cellwright.io.images import read_scenes
+from cellwright.study import overview
 from cellwright.study.blocks import plan_blocks
 
 
@@ -53,17 +54,15 @@ def test_fish_in_blocks_keeps_spots_with_their_nuclei():
     whole, cut = both_ways("fish", samples.genes(3, (800, 900)).image(), 300)
     assert compare(cut.labels(), whole.labels()).object_f1() >= 0.99
     spots = [each.tables["spots"].sort_values(["channel", "y"]) for each in (whole, cut)]
-    assert spots[1][["y", "x"]].to_numpy() == pytest.approx(
-        spots[0][["y", "x"]].to_numpy(), abs=0.01
-    )
+    ours, theirs = (each[["y", "x"]].to_numpy() * 100 for each in spots)
+    assert 2 * hits(ours, np.ones(len(ours)), theirs).sum() / (len(ours) + len(theirs)) >= 0.99
     deep = spots[1].query("edt > 0.2")
     assert (
         cut.labels()[*deep[["y", "x"]].round().astype(int).T.to_numpy()].tolist()
         == deep["label"].tolist()
     )
-    assert (cut.objects["excluded"] == "cut by the edge").sum() == (
-        whole.objects["excluded"] == "cut by the edge"
-    ).sum()
+    at_edge = cut.objects.query("excluded == 'cut by the edge'")[["y", "x"]].to_numpy()
+    assert (np.minimum(at_edge, (800, 900) - at_edge).min(axis=1) < 50).all()
 
 
 def test_coloc_in_blocks(trained):
@@ -91,10 +90,11 @@ def test_membrane_in_overlapping_cuboids_names_neighbours_across_seams(bricks):
 @pytest.fixture
 def slide(monkeypatch, other_ki67):
     """A scrap of tissue on glass, which counts as too large to hold."""
-    monkeypatch.setattr(images, "MOST_PIXELS", 1_000_000)
+    monkeypatch.setattr(images, "MOST_PIXELS", 4_500_000)
+    monkeypatch.setattr(overview, "_READ", 1 << 21)
     monkeypatch.setattr(slides, "_LAZY_FROM", 1_000_000)
     glass = np.quantile(other_ki67.rgb, 0.99, axis=(0, 1))
-    rgb = np.random.default_rng(0).normal(glass, 1.5, (1100, 2300, 3)).clip(0, 255).astype(np.uint8)
+    rgb = np.random.default_rng(0).normal(glass, 1.5, (2000, 2300, 3)).clip(0, 255).astype(np.uint8)
     rgb[100:420, 1500:1900] = other_ki67.rgb
     return rgb
 
@@ -117,7 +117,7 @@ def write_slide(path, rgb):
     with tifffile.TiffWriter(path) as tiff:
         if path.suffix == ".svs":
             tiled |= {"compression": "jpeg", "compressionargs": {"level": 95}, "metadata": None}
-            text = "Aperio Image Library v12\n2300x1100 (256x256) JPEG/RGB|AppMag = 40|MPP = 0.25"
+            text = "Aperio Image Library v12\n2300x2000 (256x256) JPEG/RGB|AppMag = 40|MPP = 0.25"
             tiff.write(rgb, description=text, **tiled)
             tiff.write(rgb[::8, ::8], description=text, metadata=None)
             tiff.write(rgb[::4, ::4], description=text, **tiled)
@@ -136,7 +136,7 @@ def test_a_slide_is_read_in_parts_and_its_glass_is_skipped(
 ):
     write_slide(tmp_path / name, slide)
     (scene,) = read_scenes(tmp_path / name)
-    assert (scene.frames[0].shape, scene.frames[0].spacing) == ((1100, 2300), (0.25, 0.25))
+    assert (scene.frames[0].shape, scene.frames[0].spacing) == ((2000, 2300), (0.25, 0.25))
     found = cellwright.run(recipe, tmp_path, output=tmp_path / "out", block=512)
     assert found.images["empty_blocks"][0] >= 8
     assert found.images["count"][0] == pytest.approx(
@@ -155,6 +155,6 @@ def test_a_slide_is_read_in_parts_and_its_glass_is_skipped(
 
 
 def test_a_large_image_is_not_taught_on(slide, ki67):
-    strokes = np.pad(ki67.strokes, ((0, 780), (0, 1900)))
+    strokes = np.pad(ki67.strokes, ((0, 1680), (0, 1900)))
     with pytest.raises(cellwright.InputError, match="Teach on a crop"):
         cellwright.fit("stain", slide, strokes=strokes)

@@ -99,3 +99,25 @@ def test_a_loaded_recipe_is_not_trained_again_by_a_correction(user, opened, trai
     user.viewer.layers["cFos classes"].add([3, 3])
     assert len(user.wait()) == len(before) + 1
     assert user.widget.outcome.recipe.model is trained.model
+
+
+def test_a_closed_widget_takes_no_update_for_a_correction(user, opened):
+    closed = user.widget
+    user.viewer.window.remove_dock_widget(user.dock)
+    user.open_widget()
+    user.wait()
+    for score in (90, 50):
+        user.widget.score.setValue(score)
+        shown = user.wait()
+    assert closed is not user.widget
+    assert shown.equals(opened)
+
+
+def test_loaded_clicks_add_to_those_there_are(user, opened, tmp_path):
+    draw_region(user)
+    user.widget.accept_button.click()
+    accepted = user.wait()["clicked"].sum()
+    (tmp_path / "one.csv").write_text("y,x,class\n2,398,PV\n")
+    user.widget.load_clicks(tmp_path / "one.csv")
+    assert user.wait()["clicked"].sum() == accepted + 1
+    assert "Fos" not in user.type("markers", "Fos")["class"].tolist()

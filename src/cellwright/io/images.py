@@ -90,7 +90,7 @@ def _slide(path: Path, name: str) -> Scene | None:
 
 
 def coarser_levels(path: Path | None, image: Image) -> list[Any]:
-    """Return a large plane at lower resolutions, unread: its file's own, or else every nth pixel."""
+    """Return a large image at lower resolutions, unread: its file's own, or every nth pixel."""
     levels: list[Any] = []
     if path and slides.is_zarr(path):
         stored, axes, *_ = slides.open_zarr(path)

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from cellwright.algorithms.network import STRIDE
 from cellwright.core.cache import Cache
@@ -57,22 +56,13 @@ def analyse(
     wanted = [block for block in blocks if not overview.is_empty(block[0])] or blocks[:1]
     with writing(scratch):
         stores = {n: LabelStore(scratch / n, image.shape, image.pixel_size) for n in method.layers}
-    stitcher, first, shares = (
-        Stitcher(method, stores, np.array(halos)),
-        None,
-        pd.Series(dtype=float),
-    )
+    stitcher, first = Stitcher(method, stores, np.array(halos)), None
     for index, (core, window) in enumerate(wanted):
         context.report(f"block {index + 1} of {len(wanted)}", index / len(wanted))
         block = Example(image.crop(window), example.annotations.crop(window))
         result = method.run(block, model, survey, settings, replace(quiet, cache=Cache()))
         with writing(scratch):
             stitcher.add(result, core, window)
-        # A share of the field is the mean over all blocks; other facts come from the survey.
-        own = pd.Series(
-            {k: v for k, v in result.facts.items() if k.startswith("percent_of_field")}, dtype=float
-        )
-        shares = shares.add(own * np.diff(core).prod() / math.prod(image.shape), fill_value=0)
         if first is None or (first.objects.empty and len(result.objects)):
             first = replace(result, layers={}, details=None if stores else result.details)
     assert first
@@ -83,9 +73,11 @@ def analyse(
     layers: Any = {
         name: StoredLabels(scratch / name, store.array) for name, store in stores.items()
     }
+    # All other facts come from the survey, and so are the same in each block.
+    shares = (name for name in first.facts if name.startswith("percent_of_field"))
     facts = {
         **first.facts,
-        **{str(name): share for name, share in shares.items()},
+        **dict.fromkeys(shares, 100 * stitcher.masked / math.prod(image.shape)),
         "blocks": len(blocks),
         "empty_blocks": len(blocks) - len(wanted),
     }

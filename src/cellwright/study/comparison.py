@@ -96,7 +96,7 @@ class Comparison:
 
     def verdict(self) -> str:
         """Say in one line what the comparison comes to."""
-        tested, found = self.table["p_value"].count(), len(self.findings())
+        tested, found = int(self.table["p_value"].count()), len(self.findings())
         if not tested:
             notes = self.table["note"][self.table["note"] != ""].mode()
             return f"No p-value can be given: {next(iter(notes), 'nothing can be compared')}."

@@ -94,7 +94,8 @@ def _shows_something(tile: Array) -> bool:
     for channel in tile:
         binned = resize(channel, [max(len(channel) // 3, 1), *shape])
         steps = np.abs(np.diff(binned)).ravel()
-        floor = 0.12 if tile.dtype.kind in "iu" else 0.0  # What rounding and JPEG leave.
+        # Rounding leaves some variation, and on bright glass so does JPEG.
+        floor = 0.12 * (tile.dtype.kind in "iu") + 0.001 * binned.min() * (tile.dtype == np.uint8)
         if np.ptp(binned) > 14 * max(np.quantile(steps, 0.4) if len(steps) else 0, floor) / 0.74:
             return True
     return False
@@ -103,7 +104,7 @@ def _shows_something(tile: Array) -> bool:
 def _mosaic(image: Image, occupied: BoolArray, side: int) -> Image:
     """Lay some tiles side by side. A small image stands for itself."""
     across, shape = 4 if len(image.shape) == 2 else 2, image.shape
-    if math.prod(shape) <= 4 * _READ:
+    if math.prod(shape) <= 4 * _READ and not image.is_large:
         return image
     full, empty = np.argwhere(occupied), np.argwhere(~occupied)
     blank = empty[len(empty) // 2 :][: across > 2 or not len(full)]

@@ -114,7 +114,8 @@ def _methods(recipe: Recipe, counting: Sequence[Record], comparison: Comparison 
     authors, year = method.citation.split()[0], method.citation.split("(")[1][:4]
     sentences = [
         f"{len(counting):,} image{'s were' if len(counting) != 1 else ' was'} analysed with "
-        f"Cellwright {__version__} ({method.name}, {algorithm} algorithm), after {authors} et al. ({year}).",
+        f"Cellwright {__version__} ({method.name}, {algorithm} algorithm), "
+        f"after {authors} et al. ({year}).",
         method.procedure.get(algorithm, method.procedure["published"]),
         f"The same settings held for all images{f' ({values})' * bool(values)}.",
     ]

@@ -21,7 +21,8 @@ _MARGIN = 1 / 14  # Of the halo: two blocks may place one object's centre this f
 class Stitcher:
     """Takes from each block the objects that are centred in its core, or nearly, and not yet taken.
 
-    An object is painted whole, into the halo too, wherever no other lies.
+    An object is painted whole, into the halo too, wherever no other lies. `masked` counts the
+    pixels of a layer that is a mask.
     """
 
     def __init__(
@@ -31,7 +32,7 @@ class Stitcher:
         self._axes = list("zyx"[-len(halos) :])
         self._parts: dict[str, list[pd.DataFrame]] = defaultdict(list)
         self._on_seams: list[FloatArray] = [np.empty((0, len(halos)))]
-        self._count = 0
+        self._count = self.masked = 0
 
     def add(self, result: Result, core: Window, window: Window) -> None:
         """Take a block's share."""
@@ -57,9 +58,10 @@ class Stitcher:
                 new = numbers.take(result.layers[name], mode="clip")
                 store.array[slices(window)] = np.where(old, old, new)
             else:
-                store.array[slices(core)] = result.layers[name][
+                store.array[slices(core)] = mask = result.layers[name][
                     slices(tuple(map(tuple, core - origin[:, None])))
                 ]
+                self.masked += int(np.count_nonzero(mask))
 
     def tables(self) -> tuple[pd.DataFrame, dict[str, pd.DataFrame]]:
         """Return the objects, and the further tables."""

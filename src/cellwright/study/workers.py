@@ -90,11 +90,14 @@ class Cluster(Generic[Shared]):
                     future = done.get(timeout=0.2)
                 except queue.Empty:
                     continue
-                index = out.pop(future)
                 try:
-                    yield index, future.result()
+                    answer = future.result(timeout=2)
                 except KilledWorker:
-                    yield index, Crashed()
+                    answer = Crashed()
+                except TimeoutError:  # Its worker died with the answer, and must be replaced.
+                    done.put(future)
+                    continue
+                yield out.pop(future), answer
         finally:
             self._client.cancel(list(out))
 

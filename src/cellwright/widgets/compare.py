@@ -67,7 +67,7 @@ class CompareWidget(FolderPanel):
 
     def _draw(self) -> None:
         shown = {"comparison": self.comparison, "measure": self.measure.value()}
-        painters = (partial(group_plots.superplot, ink="0.6"), group_plots.cumulative)
+        painters: Any = (partial(group_plots.superplot, ink="0.6"), group_plots.cumulative)
         for chart, painter in zip(self.charts, painters, strict=True):
             chart.paint(partial(painter, **shown) if shown["measure"] else None)
             chart.set_theme(self._viewer.theme)

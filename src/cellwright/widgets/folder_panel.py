@@ -38,7 +38,7 @@ class FolderPanel(QWidget):
         raise NotImplementedError
 
     @staticmethod
-    def button(title: str, explanation: str, action: Callable[[], None]) -> Any:
+    def button(title: str, explanation: str, action: Callable[[], object]) -> Any:
         """Return a button that does something."""
         button = QPushButton(title)
         button.setToolTip(explanation)

@@ -165,8 +165,11 @@ class Lesson:
 
     def analyse(self, page: Page, window: Window | None, context: Context) -> Outcome:
         """Teach, and analyse one image or the part of it in `window`."""
+        teaching = tuple(p for p in self.pages if self.method.teaching_part(p.annotations))
+        # Corrections of one image must not set cut-offs for the next.
+        lesson = replace(self, pages=teaching) if self.method.learns_unmarked and not self.loaded else self
         try:
-            recipe, lacking = self.teach(context), ""
+            recipe, lacking = lesson.teach(context), ""
         except UntaughtError as error:
             try:
                 recipe, lacking = replace(self, pages=()).teach(context), str(error)

@@ -153,7 +153,8 @@ class MarkLayers:
         """Bring saved annotations to an image. A layer that this outdates is kept, hidden."""
         own = self.read(subject)
         # Where each value is an object of its own, two sets of strokes cannot be laid together.
-        merged = own.joined(saved) if self._method.strokes else saved.over(own)
+        apart = "strokes" in self._method.label_images and not self._method.strokes
+        merged = saved.over(own) if apart else own.joined(saved)
         before, after = self._by_layer(own), self._by_layer(merged)
         for role, value in after.items():
             old, unchanged = self._roles.find(subject.key, role), before.get(role, ())

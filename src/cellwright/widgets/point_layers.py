@@ -59,10 +59,10 @@ class PointLayers:
         """Ring a place, and turn the viewer to it."""
         if (ring := self._roles.find(subject.key, _POINTER)) is None:
             ring = _rings(subject, "doubtful", "white", 1.8 * width)
-            ring.border_width = 0.02
             self._roles.add(ring, subject.key, _POINTER)
         subject.place(ring)
         ring.data, ring.size, ring.selected_data = place[None], 1.8 * width, set()
+        ring.border_width = 0.02
         show_place(viewer, ring.data_to_world(place))
         viewer.scene.camera.zoom = min(viewer.canvas.size) / (in_view * width * abs(ring.scale[-1]))
 

@@ -1,4 +1,4 @@
-"""Opening FLIM files in napari, as their intensity. The layer carries the rest for the widget."""
+"""Opening in napari what it cannot: slides, and FLIM files as their intensity."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -6,6 +6,7 @@ from typing import Any
 
 from cellwright.core.image import Reading
 from cellwright.io.flim import is_flim_file, read_flim
+from cellwright.io.images import read_scenes
 from cellwright.widgets.subject import as_layer
 
 LayerData = tuple[Any, dict[str, Any], str]
@@ -31,8 +32,5 @@ def get_slide_reader(path: str | list[str]) -> Callable[[str], list[Any]] | None
 
 
 def _read_slide(path: str) -> list[Any]:
-    from cellwright.io.images import read_scenes  # noqa: PLC0415
-    from cellwright.widgets.subject import as_layer  # noqa: PLC0415
-
     image = read_scenes(Path(path), name=Path(path).stem)[0].frames[0]
     return [(*as_layer(image, in_colour=True, file=Path(path)), "image")]

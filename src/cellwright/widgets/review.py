@@ -183,7 +183,7 @@ class ReviewWidget(FolderPanel):
             for levels in visit.stored:
                 self._viewer.add_labels(levels if levels[1:] else levels[0], name="labels", **place)
             self.status.setText(
-                f"{visit.head.headline}. A slide or a time series can be excluded here, not corrected."
+                f"{visit.head.headline}. Slides and time series can only be excluded."
             )
         self._viewer.reset_view()
 

@@ -112,7 +112,9 @@ class MethodWidget(Panel):
         """Save the settings and all that was taught. The file dialog has asked about replacing."""
 
         def write(lesson: Lesson, page: Page | None, context: Context) -> str:
-            save_recipe(lesson.recipe_to_save(page, context), path, overwrite=True)
+            save_recipe(recipe := lesson.recipe_to_save(page, context), path, overwrite=True)
+            if not self._method.has_learnt(recipe.model):
+                return f"Saved {path.name} with the clicks, but no detector. Press Train for one."
             return (
                 f'Saved {path.name}. For a folder: cellwright run "{path.name}" FOLDER -o results'
             )

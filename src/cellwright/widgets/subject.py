@@ -289,9 +289,9 @@ def as_layer(
     levels = [
         np.moveaxis(each, 0, -1) if rgb else each[0 if axes[0] != "C" else ...] for each in levels
     ]
-    data: Any = levels if levels[1:] else levels[0]
+    shown: Any = levels if levels[1:] else levels[0]
     metadata = {KNOWN_AXES: axes + "S" * rgb, CHANNEL_NAMES: image.channel_names}
     properties = {"name": image.name, "rgb": rgb, "metadata": metadata}
     if image.pixel_size:
         properties |= {"scale": (1, *image.spacing)[-len(axes) :], "units": "um"}
-    return data, properties
+    return shown, properties

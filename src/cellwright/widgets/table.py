@@ -29,6 +29,8 @@ class _Rows(QAbstractTableModel):
         if role != Qt.ItemDataRole.DisplayRole:
             return None
         value = self.frame.iat[index.row(), index.column()]
+        if isinstance(value, float) and 0 < abs(value) < 0.01:
+            return f"{value:.2g}"
         return (
             f"{value:.{1 if abs(value) >= 10 else 3}f}" if isinstance(value, float) else str(value)
         )

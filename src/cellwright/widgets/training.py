@@ -56,8 +56,10 @@ class TrainingWidget(MethodWidget):
     def cancel(self) -> None:
         """Stop all work, and keep the best weights of a training."""
         super().cancel()
-        if self._training:
+        if self._training and self._best:
             self._end_training(self._best)
+        elif self._training:
+            self._give_up(CellwrightError("Cancelled before the first check, so nothing was learnt."))
 
     def _check_clicks(self, lesson: Lesson, _page: Page) -> None:
         if not any(self._method.teaching_part(each.annotations).clicks for each in lesson.pages):

@@ -12,7 +12,8 @@ import shapely
 from shapely.geometry.base import BaseGeometry
 
 from cellwright.arrays import BoolArray, IntArray
-from cellwright.core.annotations import Annotations
+from cellwright.core.annotations import Annotations, Click
+from cellwright.errors import UsageError
 from cellwright.core.context import Context
 from cellwright.core.image import Image
 from cellwright.core.method import Example, Mark, Method
@@ -139,8 +140,8 @@ class Coloc(Method[ColocSettings, ColocModel, Survey]):
                 cells.guess_cells, field, bright_field=survey.bright_field, ndim=len(image.shape)
             )
             usual = ("cell",) if survey.bright_field else names
-            known = Vocabulary((*named[: len(usual)], *usual[len(named) :]))
-        words = known.with_classes([*map(classes.class_of, clicks), *named])
+            known = _renamed(usual, named, clicks)
+        words = known.with_classes([*map(classes.class_of, clicks), *named[len(known.markers) * (not model.assay) :]])
         clicked, standing = cells.corrected(found, clicks, words, survey.cell, settings.least_score)
         measuring = (survey.pixels(image, context), field, survey)
         measures = step(
@@ -159,7 +160,7 @@ class Coloc(Method[ColocSettings, ColocModel, Survey]):
             objects,
             {},
             {f"diameter_{image.unit}": survey.diameter * image.spacing[-1]},
-            remark=_remark(image, survey, settings, context),
+            remark=_remark(image, model, survey, settings, context),
             details=Details(census, image.shape, words),
         )
 
@@ -248,6 +249,16 @@ class Coloc(Method[ColocSettings, ColocModel, Survey]):
         return Annotations(clicks=annotations.clicks, regions=regions if annotations.clicks else ())
 
 
+def _renamed(usual: Sequence[str], named: Sequence[str], clicks: Sequence[Click]) -> Vocabulary:
+    """Give the first guess's markers the user's names, except those that are already clicked."""
+    if len({name.casefold() for name in named}) < len(named):
+        raise UsageError("Setting markers: give each marker a name of its own.")
+    used = {m.casefold() for click in clicks for m in classes.markers_of(classes.class_of(click))}
+    pairs = itertools.zip_longest(usual, named[: len(usual)])
+    chosen = [old if old.casefold() in used else new or old for old, new in pairs]
+    return Vocabulary(tuple(chosen if len({c.casefold() for c in chosen}) == len(chosen) else usual))
+
+
 def _table(
     found: cells.Cells,
     standing: BoolArray | None,
@@ -292,13 +303,17 @@ def _census(words: Vocabulary, model: ColocModel, survey: Survey, image: Image) 
     )
 
 
-def _remark(image: Image, survey: Survey, settings: ColocSettings, context: Context) -> str:
+def _remark(image: Image, model: ColocModel, survey: Survey, settings: ColocSettings, context: Context) -> str:
     flat = [
         image.column_names[index]
         for index, pixels in zip(survey.channels, survey.pixels(image, context), strict=True)
         if context.step(_is_flat, pixels)
     ]
     remarks = [f"{name} is empty, so no cell is positive in it." for name in flat]
+    if model.assay and model.detector:
+        trained = model.detector.design.plan, model.assay.combinations
+        if trained != (settings.plan(), settings.combinations):
+            remarks.append("The detector was trained with other settings than these. Train it again.")
     if len(image.shape) == 3 and not image.pixel_size and settings.z_ratio == 1:
         remarks.append(
             "The distance between planes is unknown, and taken for one pixel; set pixel_size."

@@ -31,6 +31,8 @@ class Assay:
         Which pairs of markers one cell can have.
     everyone : int, optional
         The marker that nearly all cells have, such as DAPI.
+    combinations : str
+        The setting that `combines` came from.
     """
 
     count: int
@@ -43,6 +45,7 @@ class Assay:
     faintest: tuple[float, ...]
     combines: tuple[tuple[bool, ...], ...]
     everyone: int | None
+    combinations: str
 
 
 @dataclass(frozen=True, eq=False)

@@ -80,7 +80,7 @@ def survey_image(
         diameter = context.step(blobs.estimate_diameter, pixels, clicks, bright_field=bright_field)
     if diameter < blobs.SMALLEST or (diameter > max(image.shape) and settings.diameter):
         raise InputError(
-            f"Cells would be {diameter:.3g} pixels across in {image.name}, which has "
+            f"Cells would be {diameter:.4g} pixels across in {image.name}, which has "
             f"{describe(image.shape)}. They must be at least {blobs.SMALLEST:g} and fit the image. "
             "Check diameter and pixel_size."
         )

@@ -153,14 +153,16 @@ class Cropper:
             across = (y - top) * np.sin(turn) - (x - left) * np.cos(turn)
             across += rng.normal(0, 0.15) * along**2 + rng.normal(0, 0.1) * np.sin(3 * along)
             width, kind = rng.uniform(0.05, 0.14), rng.integers(3)
+            width *= rng.uniform(1, 5) if kind == 1 else 1
             shape = np.exp(-0.5 * (across / width) ** 2)
             if kind == 0:
                 shape *= np.exp(-0.5 * (along / width) ** 2)
             elif kind == 1:
                 shape = np.where(across < 0, shape, np.exp(-np.abs(across) / rng.uniform(0.2, 0.8)))
             if kind:
-                shape *= np.exp(0.4 * np.sin(rng.uniform(1, 6) * along))
-            gains = np.exp(rng.uniform(0.7, 3.5)) * rng.random(channels) ** 2
+                lumps = np.sin(rng.uniform(1, 6) * along) * np.cos(rng.uniform(0, 6) * across)
+                shape *= np.exp(0.5 * lumps)
+            gains = np.exp(rng.uniform(0.7, 4)) * rng.random(channels) ** 2
             soil = np.tile(gains, len(signal[row]) // channels)[:, None, None] * shape
             signal[row] += torch.from_numpy(soil)
 

@@ -4,6 +4,7 @@ Each returns, for each level, a logit for each output, then centre-ness and over
 logarithms of the distances to a box's top, left, bottom and right, in half diameters.
 """
 
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,10 @@ from torch.nn import functional
 
 from cellwright.errors import InputError, UsageError, first_line
 from cellwright.methods.detector.model import Design, Detector
+
+if "vispy.gloo" in sys.modules:
+    # torch would load triton, which we never use, and whose LLVM crashes beside OpenGL's.
+    sys.modules.setdefault("triton", None)  # type: ignore[arg-type]
 
 CENTRENESS, OVERLAP, SIDES = -6, -5, slice(-4, None)
 _RARE = -4.6  # The logit of 0.01, at which every class starts.

@@ -12,7 +12,7 @@ SAME_CELL = 0.35
 """How near, in diameters, the centres of two markers are in one cell. Cells that touch are at
 least half a diameter apart."""
 
-_ONE_SIGHTING = (1.0, 0.45, 0.45)  # In diameters along z, y and x; a microscope draws z out.
+_ONE_SIGHTING = (1.0, 0.58, 0.58)  # In diameters along z, y and x; a microscope draws z out.
 
 
 @dataclass(frozen=True, eq=False)

@@ -37,7 +37,8 @@ def train(
 
     `on_news` is told how it goes, and handed the best detector so far whenever that changes.
     """
-    torch.set_num_threads(context.threads)
+    # The small network's steps are so short that threads which must share a core stall each other.
+    torch.set_num_threads(context.threads if design.plan.backbone else max(context.threads // 2, 1))
     plan, where = design.plan, networks.choose_device(device)
     design = replace(design, architecture=networks.architecture_of(plan.backbone))
     resumed = earlier if earlier and earlier.design == design else None

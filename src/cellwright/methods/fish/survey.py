@@ -72,7 +72,7 @@ def _given(image: Image, settings: FishSettings) -> float | None:
     pixels = settings.diameter.in_pixels(image.pixel_size)
     if not nuclei.SMALLEST <= pixels <= 2 * max(image.shape):
         raise InputError(
-            f"A diameter of {settings.diameter} is {pixels:.3g} pixels in {image.name}, which has "
+            f"A diameter of {settings.diameter} is {pixels:.4g} pixels in {image.name}, which has "
             f"{describe(image.shape)}. Nuclei must be at least {nuclei.SMALLEST:g} pixels across "
             "and fit the image. Check diameter and pixel_size."
         )

@@ -8,7 +8,7 @@ from cellwright.algorithms.spots import automatic_threshold
 from cellwright.core.context import Context
 from cellwright.core.method import Example
 from cellwright.methods.fish import channels, judges, selection, survey
-from cellwright.methods.fish.marks import GOOD
+from cellwright.methods.fish.marks import GOOD, GRADES
 from cellwright.methods.fish.model import FishModel, Layout, Probe
 from cellwright.methods.fish.settings import FishSettings
 from cellwright.methods.fish.stages import Stages
@@ -18,6 +18,9 @@ def learn(examples: Sequence[Example], settings: FishSettings, context: Context)
     """Gather the clicked nuclei of all examples. So teaching in steps equals teaching at once."""
     if not examples:
         return FishModel(np.empty((0, 0)), np.empty(0, np.int64), None)
+
+    graded = [each for each in examples if any(c.kind in GRADES for c in each.annotations.clicks)]
+    examples = graded or examples
 
     def staged(example: Example, layout: Layout | None) -> Stages:
         surveyed = survey.survey_image(example.image, layout, settings, context)
