@@ -81,7 +81,12 @@ def large(scratch):
     tissue, side = samples.ki67(40, (1024, 1024)).rgb, 20_000
     glass = np.broadcast_to(np.quantile(tissue, 0.99, axis=(0, 1)).astype("uint8"), tissue.shape)
     tiles = (tissue if 3 <= y < 13 and 4 <= x < 14 else glass for y, x in np.ndindex(20, 20))
-    layout = {"shape": (side, side, 3), "dtype": "uint8", "tile": (1024, 1024), "compression": "jpeg"}
+    layout = {
+        "shape": (side, side, 3),
+        "dtype": "uint8",
+        "tile": (1024, 1024),
+        "compression": "jpeg",
+    }
     tifffile.imwrite(slide := scratch / "slide.tif", map(np.ascontiguousarray, tiles), **layout)
     line = ("run", RECIPE, slide, "--set", "pixel_size=0.25um", "-o", scratch / "slide")
     rows = [{"": "slide of 20,000², a quarter tissue", **command(*line)}]
@@ -112,7 +117,14 @@ def seams():
     for name, (start, image, side) in cases.items():
         whole, cut = (cellwright.run(start, image, block=each) for each in (None, side))
         f1 = compare(cut.labels(), whole.labels()).object_f1()
-        rows.append({"": name, "objects": len(whole.objects), "blocks": cut.images["blocks"][0], "F1": f"{f1:.3f}"})
+        rows.append(
+            {
+                "": name,
+                "objects": len(whole.objects),
+                "blocks": cut.images["blocks"][0],
+                "F1": f"{f1:.3f}",
+            }
+        )
     print_table("In blocks against whole", rows)
 
 

@@ -18,7 +18,7 @@ from cellwright import samples
 from cellwright.core.context import Context
 from cellwright.methods.coloc.cells import detect_cells
 from cellwright.widgets.coloc import ColocWidget
-from cellwright.widgets.subject import as_layer
+from cellwright.widgets.image_layers import as_layer
 
 
 def once(work):

@@ -5,8 +5,10 @@ import numpy as np
 import pytest
 import tifffile
 from hypothesis import settings
+from npe2 import PluginManifest
 from scipy import ndimage as ndi
 from typer.testing import CliRunner
+from user import User
 
 import cellwright
 from cellwright import samples
@@ -100,3 +102,17 @@ def trained():
     left = np.broadcast_to(np.arange(1024) < 512, (512, 1024))
     clicks = specimen.cells.query("x < 511.5")
     return cellwright.fit("coloc", specimen.image(), points=clicks, regions=left, epochs=10)
+
+
+@pytest.fixture
+def title():
+    return "Stain per cell"
+
+
+@pytest.fixture
+def user(make_napari_viewer, qtbot, npe2pm, title):
+    for name in ("napari", "napari-cellwright"):
+        npe2pm.register(PluginManifest.from_distribution(name))
+    user = User(make_napari_viewer(show=True), qtbot, title)
+    yield user
+    user.wait()

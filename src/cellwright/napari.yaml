@@ -33,11 +33,8 @@ contributions:
     - id: napari-cellwright.compare
       title: Compare groups
       python_name: cellwright.widgets.compare:CompareWidget
-    - id: napari-cellwright.read_slide
-      title: Open a slide
-      python_name: cellwright.widgets.reader:get_slide_reader
-    - id: napari-cellwright.read_flim
-      title: Open a FLIM file
+    - id: napari-cellwright.read
+      title: Open a microscope's own file
       python_name: cellwright.widgets.reader:get_reader
     - id: napari-cellwright.fret
       title: Open the FLIM sample
@@ -70,10 +67,9 @@ contributions:
     - command: napari-cellwright.compare
       display_name: Compare groups
   readers:
-    - command: napari-cellwright.read_slide
-      filename_patterns: ["*.svs", "*.ndpi"]
-    - command: napari-cellwright.read_flim
-      filename_patterns: ["*.ptu", "*.sdt", "*.ref", "*.r64", "*.asc", "*.json", "*.lif"]
+    - command: napari-cellwright.read
+      filename_patterns:
+        ["*.czi", "*.nd2", "*.lif", "*.dv", "*.svs", "*.ndpi", "*.ptu", "*.sdt", "*.ref", "*.r64", "*.asc", "*.json"]
   sample_data:
     - command: napari-cellwright.ki67
       key: ki67

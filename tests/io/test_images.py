@@ -5,7 +5,8 @@ import tifffile
 
 from cellwright import InputError
 from cellwright.core.units import PixelSize
-from cellwright.io.images import read_labels, read_scenes, write_labels
+from cellwright.io.images import read_scenes
+from cellwright.io.labels import read_labels, write_labels
 
 RGB = np.random.default_rng(0).integers(0, 255, (20, 30, 3), np.uint8)
 

@@ -13,7 +13,7 @@ from cellwright.algorithms.detections import hits
 from cellwright.algorithms.overlap import compare
 from cellwright.core import image as images
 from cellwright.core.image import slices
-from cellwright.io import slides
+from cellwright.io import tiffs
 from cellwright.io.images import read_scenes
 from cellwright.study import overview
 from cellwright.study.blocks import plan_blocks
@@ -92,7 +92,7 @@ def slide(monkeypatch, other_ki67):
     """A scrap of tissue on glass, which counts as too large to hold."""
     monkeypatch.setattr(images, "MOST_PIXELS", 4_500_000)
     monkeypatch.setattr(overview, "_READ", 1 << 21)
-    monkeypatch.setattr(slides, "_LAZY_FROM", 1_000_000)
+    monkeypatch.setattr(tiffs, "LAZY_FROM", 1_000_000)
     glass = np.quantile(other_ki67.rgb, 0.99, axis=(0, 1))
     rgb = np.random.default_rng(0).normal(glass, 1.5, (2000, 2300, 3)).clip(0, 255).astype(np.uint8)
     rgb[100:420, 1500:1900] = other_ki67.rgb

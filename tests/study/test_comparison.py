@@ -83,7 +83,9 @@ def test_the_sheet_is_carried_into_the_tables_as_text(study):
 
 
 def test_another_sheet_needs_no_new_run(study, cli):
-    SHEET.assign(Specimen=np.arange(16) % 4, Group=np.arange(16) // 8).to_excel("paired.xlsx", index=False)
+    SHEET.assign(Specimen=np.arange(16) % 4, Group=np.arange(16) // 8).to_excel(
+        "paired.xlsx", index=False
+    )
     assert "The groups differ" in cli("compare out --samples paired.xlsx")
     assert {*read("comparison")["test"]} - {""} == {"paired t"}
     few = cellwright.compare("out", SHEET.assign(Specimen=np.arange(16) // 4))

@@ -84,7 +84,11 @@ def test_the_command_writes_the_table_the_labels_and_the_report(two, cli, tmp_pa
     alone = cellwright.run("flim", two, algorithm="published", gamma=table["gamma"][3], **MAP)
     np.testing.assert_array_equal(tifffile.imread(f"out/{table['labels'][3]}"), alone.labels())
     page = (tmp_path / "out/report.html").read_text("utf-8")
-    assert (page.count("image/jpeg"), page.count("image/svg"), "&lt;b&gt;.tif" in page) == (5, 1, True)
+    assert (page.count("image/jpeg"), page.count("image/svg"), "&lt;b&gt;.tif" in page) == (
+        5,
+        1,
+        True,
+    )
     assert "--overwrite" in cli(line, "gamma=1:2:2", status=2)
     cli(line, "gamma=1:2:2", "--overwrite")
     assert len(list(tmp_path.glob("out/labels/*"))) == 2

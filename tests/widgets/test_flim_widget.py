@@ -127,6 +127,6 @@ def test_one_of_leicas_files_brings_the_other(user, tmp_path):
     user.viewer.open(tmp_path / "a_ch0.tif", plugin="napari")
     user.type("lifetime_unit", "0.01ns")
     assert "set lifetime_channel" in user.status
-    for name, title in (("lifetime_channel", "a_ch1"), ("photons_channel", "a_ch0")):
+    for name, title in (("lifetime_channel", "ch1"), ("photons_channel", "ch0")):
         user.widget.form.controls[name].setCurrentText(title)
     assert user.wait()["lifetime_ns"].tolist() == pytest.approx([2.5], rel=0.01)

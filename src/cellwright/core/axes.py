@@ -11,6 +11,35 @@ from cellwright.errors import InputError
 LETTERS = "TCSZYX"
 """Time, channel, colour sample, and the three directions in space."""
 
+_READINGS = {
+    3: {"ZYX": "planes", "CYX": "channels", "TYX": "time points"},
+    4: {"ZCYX": "planes of channels", "CZYX": "channels of planes", "TZYX": "stacks in time"},
+    5: {"TZCYX": "ImageJ's order", "TCZYX": "OME's order"},
+}
+
+
+class AxesError(InputError):
+    """An array does not say what its axes are.
+
+    Attributes
+    ----------
+    readings : dict
+        The likely values of `axes`, each with its meaning.
+    """
+
+    def __init__(self, shape: Sequence[int], name: str) -> None:
+        rgb = len(shape) > 3 and shape[-1] in {3, 4}
+        if len(shape) == 3 and shape[2] < min(shape[:2]) / 4:
+            self.readings = {"YXC": "channels", "YXZ": "planes"}
+        else:
+            usual = _READINGS.get(len(shape) - rgb, {})
+            self.readings = {axes + "S" * rgb: meaning for axes, meaning in usual.items()}
+        hints = ", ".join(f"{axes} for {meaning}" for axes, meaning in self.readings.items())
+        super().__init__(
+            f"{name} has the shape {describe(shape)} and does not say what its axes are. "
+            f"Set axes: {hints or 'a letter for each'}."
+        )
+
 
 def evident_axes(shape: Sequence[int], name: str) -> str:
     """Name the axes of a bare array, where there is only one sensible reading.
@@ -26,16 +55,13 @@ def evident_axes(shape: Sequence[int], name: str) -> str:
         return "YXS"
     if len(shape) == 3 and shape[0] == 1:
         return "CYX"
-    raise InputError(
-        f"{name} has the shape {describe(shape)} and does not say what its axes are. "
-        "Set axes, such as CYX for channels, ZYX for a stack or TYXS for a colour time series."
-    )
+    raise AxesError(shape, name)
 
 
 def time_points(data: Any, axes: str, name: str) -> list[Lazy]:
     """Split an array into its time points, each as (C, Y, X) or (C, Z, Y, X), without reading it.
 
-    A fourth colour sample is opacity, and is dropped.
+    A second or a fourth colour sample is opacity, and is dropped.
     """
     if len(axes) != len(data.shape):
         raise InputError(
@@ -50,7 +76,7 @@ def time_points(data: Any, axes: str, name: str) -> list[Lazy]:
             f"{name} has an axis {foreign[0]}, which is not supported. Split it first."
         )
     kept = [axis for axis in axes if sizes[axis] > 1 or axis in "YX"]
-    colours = slice(3) if sizes.get("S") == 4 else slice(None)
+    colours = slice({2: 1, 4: 3}.get(sizes.get("S", 0)))
     data = data[tuple(0 if a not in kept else colours if a == "S" else slice(None) for a in axes)]
     data = np.transpose(data, [kept.index(axis) for axis in LETTERS if axis in kept])
     space = tuple(sizes[axis] for axis in "ZYX" if axis in kept)

@@ -15,6 +15,7 @@ from cellwright.core.units import PixelSize
 from cellwright.errors import InputError, first_line
 
 MOST_PIXELS = 120_000_000
+_MOST_SAMPLES = 1 << 31
 
 Window = tuple[tuple[int, int], ...]
 """A start and a stop along each spatial axis."""
@@ -41,14 +42,17 @@ class Reading:
 
     Attributes
     ----------
-    joins_channels : bool
-        Files called ``NAME_ch0``, ``NAME_ch1``, ... are the channels of one image.
+    channel_files : tuple of str, optional
+        The words by which the names of one image's files differ; else the usual numberings.
+    in_colour : bool
+        Whether a file in colour is a whole picture, and never one tinted channel.
     """
 
     axes: str | None = None
     detector: int | None = None
     frame: int | None = None
-    joins_channels: bool = False
+    channel_files: tuple[str, ...] | None = None
+    in_colour: bool = False
 
 
 @dataclass(frozen=True)
@@ -105,7 +109,7 @@ class Image:
     @property
     def is_large(self) -> bool:
         """Whether it can only be analysed in blocks."""
-        return math.prod(self.shape) > MOST_PIXELS
+        return math.prod(self.shape) > MOST_PIXELS or math.prod(self.data.shape) > _MOST_SAMPLES
 
     @property
     def column_names(self) -> list[str]:
@@ -120,6 +124,14 @@ class Image:
         if pixels.dtype.kind == "f" and not (finite := np.isfinite(pixels)).all():
             return np.where(finite, pixels, pixels[finite].min() if finite.any() else 0)
         return pixels
+
+    def without_repeats(self) -> Self:
+        """Return a grey picture that was saved in colour as the one channel that it is."""
+        if self.channel_count != 3 or self.channel_names or self.is_large:
+            return self
+        red, green, blue = self.pixels
+        grey = np.array_equal(red, green) and np.array_equal(red, blue) and red.min() < red.max()
+        return replace(self, data=self.pixels[:1]) if grey else self
 
     def steps(self, z_ratio: float) -> tuple[float, ...]:
         """Return the step along each axis in pixels of x. `z_ratio` stands in for a calibration."""

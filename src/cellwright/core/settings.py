@@ -155,6 +155,15 @@ class Settings(BaseModel):
         ),
         Role(unset="the image's own"),
     ] = None
+    channel_files: Annotated[
+        ChannelsSetting | None,
+        Field(
+            title="Channel files",
+            description="Where each channel is a file of its own, the words by which their names "
+            "differ, such as _DAPI,_FITC. With none, each file is an image.",
+        ),
+        Role(unset="NAME_ch0, or C1-NAME"),
+    ] = None
 
     @classmethod
     def role(cls, name: str) -> Role:
@@ -196,7 +205,7 @@ class Settings(BaseModel):
 
     def reading(self) -> Reading:
         """Return what decides how a file is read. The bins of a decay are read as channels."""
-        return Reading(self.axes and self.axes.replace("H", "C"))
+        return Reading(self.axes and self.axes.replace("H", "C"), channel_files=self.channel_files)
 
     def acquisition(self) -> Self:
         """Return only the settings that `calibrate` reads, with the others at their defaults."""

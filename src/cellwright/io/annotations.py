@@ -11,7 +11,7 @@ import pandas as pd
 from cellwright.core.annotations import LABEL_IMAGES, Annotations, Click, Region
 from cellwright.io import regions as region_files
 from cellwright.io.files import existing, write_text
-from cellwright.io.images import as_labels, read_labels, write_labels
+from cellwright.io.labels import as_labels, read_labels, write_labels
 from cellwright.io.markers import read_clicks
 from cellwright.io.points import points_from_table, write_points
 

@@ -18,9 +18,9 @@ from cellwright.core.recipe import Recipe
 from cellwright.core.units import PixelSize
 from cellwright.errors import InputError, OccupiedError, UsageError
 from cellwright.io import annotations as annotation_files
-from cellwright.io import recipes, slides
+from cellwright.io import recipes, zarrs
 from cellwright.io.files import PARTIAL, reading, remove, write_text, writing
-from cellwright.io.images import read_layer, write_labels
+from cellwright.io.labels import read_layer, write_labels
 from cellwright.io.records import TABLES, Record
 from cellwright.io.sheets import Samples
 
@@ -151,7 +151,7 @@ class OutputFolder:
     def layer(self, name: str, stem: str) -> Any:
         """Read a label image; a large one lazily, and of its first time point."""
         if (large := self._zarr(name, stem)).exists():
-            return slides.open_zarr(large)[0][0]
+            return zarrs.read_series(large)[0].levels()[0]
         return read_layer(self._tiff(name, stem))
 
     def layer_path(self, name: str, stem: str) -> Path:

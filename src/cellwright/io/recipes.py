@@ -21,7 +21,7 @@ from cellwright.core.recipe import Recipe
 from cellwright.core.units import PixelSize
 from cellwright.errors import InputError, UsageError
 from cellwright.io.files import reading, replacing
-from cellwright.io.images import as_labels
+from cellwright.io.labels import as_labels
 from cellwright.io.regions import from_geojson, to_geojson
 
 FORMAT = 1
@@ -34,7 +34,8 @@ _LIBRARIES = (
     "numba",
     "PyMaxflow",
     "pillow",
-    "bioio",
+    "tifffile",
+    "torch",
     "phasorpy",
 )
 

@@ -15,7 +15,7 @@ from cellwright.arrays import IntArray
 from cellwright.core.annotations import Region
 from cellwright.errors import InputError
 from cellwright.io.files import reading
-from cellwright.io.images import read_labels
+from cellwright.io.labels import read_labels
 from cellwright.io.outlines import trace
 
 # QuPath and ImageJ count from the corner of the first pixel, arrays from its centre.

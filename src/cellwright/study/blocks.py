@@ -17,12 +17,12 @@ from cellwright.core.method import Example
 from cellwright.core.recipe import Recipe
 from cellwright.core.result import Result
 from cellwright.io.files import writing
-from cellwright.io.slides import LabelStore
+from cellwright.io.zarrs import LabelStore
 from cellwright.study import pipeline
 from cellwright.study.overview import Overview
 from cellwright.study.stitching import Stitcher
 
-_PIXELS = {2: 9_000_000, 3: 30_000_000}  # Of a block with its halo.
+_PIXELS = {2: 9_000_000, 3: 36_000_000}  # Of a block with its halo.
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,6 +65,7 @@ def analyse(
             stitcher.add(result, core, window)
         if first is None or (first.objects.empty and len(result.objects)):
             first = replace(result, layers={}, details=None if stores else result.details)
+        del block, result  # Or they would be held while the next block is analysed.
     assert first
     objects, tables = stitcher.tables()
     with writing(scratch):

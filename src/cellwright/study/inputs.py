@@ -22,8 +22,8 @@ from cellwright.io.folder import OutputFolder, is_output_folder
 from cellwright.io.images import SUFFIXES, Scene, count_pixels
 from cellwright.io.records import Record
 from cellwright.io.sheets import Samples, Sheet
-from cellwright.io.slides import is_zarr
 from cellwright.io.sources import channel_files, open_file
+from cellwright.io.zarrs import is_zarr
 
 
 @dataclass(frozen=True, eq=False)
@@ -183,11 +183,13 @@ def with_changes(settings: Settings, changes: Mapping[str, Any]) -> Settings:
 
 
 def one_for_each_image(inputs: Sequence[Input], how: Reading) -> list[Input]:
-    """Drop the inputs that are further channels of an earlier one."""
+    """Keep one of the inputs that are an image's channels: that of its first, if it is given."""
     images: dict[object, Input] = {}
     for each in inputs:
-        files = channel_files(each.source, how) if isinstance(each.source, Path) else []
-        images.setdefault(files[0] if files[1:] else each, each)
+        files = channel_files(each.source, how) if isinstance(each.source, Path) else {}
+        key = next(iter(files.values()), each)
+        if key not in images or (files and key == each.source):
+            images[key] = each
     return list(images.values())
 
 

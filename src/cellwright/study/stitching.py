@@ -13,7 +13,7 @@ from cellwright.arrays import Array, BoolArray, FloatArray, IntArray
 from cellwright.core.image import Window, slices
 from cellwright.core.method import AnyMethod
 from cellwright.core.result import Result
-from cellwright.io.slides import LabelStore
+from cellwright.io.zarrs import LabelStore
 
 _MARGIN = 1 / 14  # Of the halo: two blocks may place one object's centre this far apart.
 

@@ -12,7 +12,7 @@ from cellwright.errors import InputError, OccupiedError, UsageError
 from cellwright.io import recipes
 from cellwright.io.files import write_text
 from cellwright.io.folder import RECIPE, REPORT, is_output_folder, shared
-from cellwright.io.images import write_labels
+from cellwright.io.labels import write_labels
 from cellwright.io.tables import write_table
 from cellwright.study import quality
 from cellwright.study.api import Start, output_path, recipe_for

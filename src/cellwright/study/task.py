@@ -57,7 +57,8 @@ class Task:
         """Return a digest of all that a stored result came from; nothing if that is not files."""
         if not isinstance(each.source, Path) or not self.folder:
             return ""
-        files = channel_files(each.source, self.recipe.settings.reading())
+        channels = channel_files(each.source, self.recipe.settings.reading()).values()
+        files = [path for path in channels if path.exists()] or [each.source]
         if each.source.is_dir():
             files = sorted(path for path in each.source.rglob("*") if path.is_file())
         stats = (

@@ -15,7 +15,7 @@ from qtpy.QtWidgets import (
     QWidget,
 )
 
-from cellwright.core.image import Image
+from cellwright.core.image import Image, Reading
 from cellwright.core.settings import Settings
 from cellwright.core.units import Length, PixelSize
 
@@ -74,6 +74,8 @@ class _Text(QLineEdit):
         return text.replace(",", ".") if self._one_number or one_length else text
 
     def set_value(self, value: object) -> None:
+        if isinstance(value, tuple):
+            value = ",".join(value)
         self.setText(
             "" if value is None else f"{value:.12g}" if isinstance(value, float) else str(value)
         )
@@ -193,9 +195,10 @@ class SettingsForm(QObject):
         """Return what the controls hold. For an image, that is a layer or a recipe's own copy."""
         return {name: control.value() for name, control in self.controls.items()}
 
-    def axes(self) -> str | None:
-        """Return the setting that decides which image a layer holds."""
-        return Settings().changed({"axes": self.controls["axes"].value()}).reading().axes
+    def reading(self) -> Reading:
+        """Return the settings that decide which image a layer holds."""
+        values = {name: self.controls[name].value() for name in ("axes", "channel_files")}
+        return self._model().changed(values).reading()
 
     def set_value(self, name: str, value: object) -> None:
         """Change one setting, as the user would."""

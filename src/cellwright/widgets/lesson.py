@@ -23,7 +23,7 @@ from cellwright.io.files import safe_name
 from cellwright.study import pipeline
 from cellwright.study.batch import Options, run_batch
 from cellwright.study.inputs import Input
-from cellwright.widgets.subject import Source
+from cellwright.widgets.source import Source
 
 
 @dataclass(frozen=True, eq=False)
@@ -167,7 +167,11 @@ class Lesson:
         """Teach, and analyse one image or the part of it in `window`."""
         teaching = tuple(p for p in self.pages if self.method.teaching_part(p.annotations))
         # Corrections of one image must not set cut-offs for the next.
-        lesson = replace(self, pages=teaching) if self.method.learns_unmarked and not self.loaded else self
+        lesson = (
+            replace(self, pages=teaching)
+            if self.method.learns_unmarked and not self.loaded
+            else self
+        )
         try:
             recipe, lacking = lesson.teach(context), ""
         except UntaughtError as error:

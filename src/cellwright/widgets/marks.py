@@ -17,7 +17,7 @@ from cellwright.arrays import FloatArray, IntArray
 from cellwright.core.annotations import LABEL_IMAGES, Annotations, Click, Region
 from cellwright.core.method import AnyMethod, Mark
 from cellwright.errors import InputError
-from cellwright.io.images import as_labels
+from cellwright.io.labels import as_labels
 from cellwright.widgets.axes import finest
 from cellwright.widgets.lesson import Outcome
 from cellwright.widgets.roles import Roles

@@ -19,6 +19,7 @@ from qtpy.QtWidgets import (
 from superqt import QCollapsible
 
 from cellwright.core.method import AnyMethod, Mark
+from cellwright.widgets.answers import Answers
 from cellwright.widgets.channels import OtherChannels
 from cellwright.widgets.form import Choice, SettingsForm
 from cellwright.widgets.plot import Chart
@@ -55,6 +56,8 @@ class Panel(QWidget):
         self.run_button = _button("Run", "Analyse the whole image.")
         self.cancel_button = _button("Cancel", "Stop. Nothing that you marked is lost.")
         self.progress, self.status = QProgressBar(), message_label()
+        self.answers = Answers()
+        self.answers.given.connect(partial(self.form.set_value, "axes"))
         self.results = ResultPanel(method)
         self.sweeps = SweepPanel(method.settings_type)
         self.save_button = _button("Save recipe", "Keep the settings and all that was taught.")
@@ -99,6 +102,7 @@ class Panel(QWidget):
     def tell(self, text: str, *, problem: bool = False) -> None:
         """Show a message under the Run button."""
         self.status.setText(text)
+        self.answers.offer({})
         self.status.setVisible(bool(text))
         edge = "#e85454" if problem else "#5c9dff"
         self.status.setStyleSheet(f"QLabel {{ border-left: 3px solid {edge}; padding-left: 3px }}")
@@ -165,7 +169,7 @@ class Panel(QWidget):
             ),
             *(self._headings[2], sections["main"], self.advanced),
             _fill(QHBoxLayout(), self.live, self.run_button, self.cancel_button, self.progress),
-            *(self.status, self.results, self.sweep_section),
+            *(self.status, self.answers, self.results, self.sweep_section),
         ).setStretchFactor(self.results, 1)
         scroller.setWidget(body)
         scroller.setWidgetResizable(True)

@@ -20,8 +20,8 @@ class Pickers:
 
     def __init__(self, viewer: Any, method: AnyMethod, panel: Panel, workspace: Workspace) -> None:
         self._viewer, self._panel, self._workspace = viewer, panel, workspace
-        self._model, self._fluorescent = method.settings_type, method.fluorescent
-        self._joins_layers = method.joins_layers
+        self._model = method.settings_type
+        self._joins_layers = method.joins_layers or not method.fluorescent
         panel.other_channels.ticked.connect(self._use_as_channel)
         self._subject: Subject | None = None
         for role, choice in panel.own_layers.items():
@@ -35,21 +35,21 @@ class Pickers:
         self._panel.form.offer_images(options)
         specimens = [i for i in images if not any(w in i.name.lower() for w in _NOT_A_SPECIMEN)]
         if self._joins_layers:  # The others are channels of the first.
-            specimens = [i for i in specimens if i.blending != "additive"] or specimens[:1]
+            specimens = [i for i in specimens if i.blending != "additive" or i.rgb] or specimens[:1]
         if follow and (opened := [layer for layer in reversed(specimens) if layer not in known]):
             picker.set_value(max(opened, key=lambda layer: layer.rgb))
 
     def subject(self) -> Subject | None:
         """Return the chosen image."""
-        layer, axes = self._panel.image.value(), self._panel.form.axes()
+        layer, axes = self._panel.image.value(), self._panel.form.reading().axes
         self._subject = None if layer is None else self._workspace.subject(layer, axes)
         return self._subject
 
     def list_for(self, subject: Subject) -> None:
         """Offer an image's channels, and the layers that could annotate it."""
         roles = self._workspace.roles
-        self._panel.form.offer_channels(subject.channels(self._model().reading()))
-        others, usable = self._panel.other_channels, self._fluorescent and bool(subject.alike)
+        self._panel.form.offer_channels(subject.channels(self._panel.form.reading()))
+        others, usable = self._panel.other_channels, bool(subject.alike)
         others.offer(subject.alike, [layer for layer in subject.layers if layer != subject.layer])
         self._panel.form.sections["input"].setRowVisible(others, usable)
         for role, choice in self._panel.own_layers.items():
@@ -65,7 +65,7 @@ class Pickers:
         values = form.values()
         for name in self._model.image_settings():
             if isinstance(layer := values[name], ImageLayer):
-                values[name] = self._workspace.subject(layer, form.axes()).source.image
+                values[name] = self._workspace.subject(layer, form.reading().axes).source.image
                 if form.keep(name, values[name]) and layer != self._panel.image.value():
                     layer.visible = False  # It would lie over the specimen.
         settings: Settings = self._model().changed(values)

@@ -33,13 +33,20 @@ class PointEdits:
         """Change a layer without that being taken for the user's work."""
         layer.metadata.pop(_KEY, None)
         yield
-        layer.metadata[_KEY], self._latest[key] = (self._name, key, np.array(layer.data)), layer.unique_id
+        layer.metadata[_KEY], self._latest[key] = (
+            (self._name, key, np.array(layer.data)),
+            layer.unique_id,
+        )
         layer.events.data.connect(self._compare)
 
     def _compare(self, event: Any) -> None:
         layer = event.source
         name, key, before = layer.metadata.get(_KEY, (None, "", None))
-        if name != self._name or self._latest[key] != layer.unique_id or str(event.action).endswith("ing"):
+        if (
+            name != self._name
+            or self._latest[key] != layer.unique_id
+            or str(event.action).endswith("ing")
+        ):
             return
         layer.metadata[_KEY] = name, key, (after := np.array(layer.data))
         old, new = ({*map(tuple, places.tolist())} for places in (before, after))

@@ -15,7 +15,7 @@ from cellwright.core.context import Context
 from cellwright.core.image import Image
 from cellwright.core.recipe import Recipe
 from cellwright.errors import CellwrightError
-from cellwright.io import slides
+from cellwright.io import zarrs
 from cellwright.io.annotations import digest
 from cellwright.io.folder import OutputFolder
 from cellwright.io.records import Record, joined
@@ -23,8 +23,8 @@ from cellwright.study import finished, quality
 from cellwright.study.inputs import input_of
 from cellwright.widgets.folder_panel import FolderPanel
 from cellwright.widgets.form import Choice
+from cellwright.widgets.image_layers import as_layer
 from cellwright.widgets.shell import MethodWidget
-from cellwright.widgets.subject import as_layer
 
 
 @dataclass(frozen=True, eq=False)
@@ -223,8 +223,8 @@ def _visit(folder: OutputFolder, recipe: Recipe, stem: str, _context: Context) -
             None,
         )
     stored = []
-    if recipe.method.layers and slides.is_zarr(path := folder.layer_path("labels", stem)):
-        stored.append(slides.open_zarr(path)[0])
+    if recipe.method.layers and zarrs.is_zarr(path := folder.layer_path("labels", stem)):
+        stored.append(zarrs.read_series(path)[0].levels())
     elif recipe.method.layers:
         stored.append([np.asarray(folder.layer("labels", stem)[0])])
     return _Visit(head, image, each.path, Annotations(), stored)

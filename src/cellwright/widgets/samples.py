@@ -7,8 +7,9 @@ import numpy as np
 from cellwright import samples
 from cellwright.core.image import Image
 from cellwright.methods import method_named
+from cellwright.widgets.image_layers import as_layer
 from cellwright.widgets.marks import stroke_colours
-from cellwright.widgets.subject import SAMPLE_SETTINGS, as_layer
+from cellwright.widgets.subject import SAMPLE_SETTINGS
 
 LayerData = tuple[Any, dict[str, Any], str]
 

@@ -10,6 +10,7 @@ from qtpy.QtCore import QTimer
 
 from cellwright.arrays import Array
 from cellwright.core.annotations import Annotations
+from cellwright.core.axes import AxesError
 from cellwright.core.context import Context
 from cellwright.core.image import Window
 from cellwright.core.method import AnyMethod
@@ -367,3 +368,5 @@ class MethodWidget(Panel):
 
     def _complain(self, error: CellwrightError) -> None:
         self.tell(str(error), problem=True)
+        if isinstance(error, AxesError):
+            self.answers.offer(error.readings)

@@ -1,7 +1,6 @@
 """The image that the widget works on: a layer, at one position of its sliders."""
 
 import copy
-from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -10,83 +9,23 @@ import numpy as np
 from napari.layers import Image as ImageLayer
 
 from cellwright.arrays import Array, FloatArray
-from cellwright.core.axes import time_points
-from cellwright.core.image import Image, Reading, Window
+from cellwright.core.image import Reading, Window
 from cellwright.core.method import AnyMethod
 from cellwright.core.units import PixelSize, micrometres_in
-from cellwright.io.flim import is_flim_file
-from cellwright.io.images import (
-    TIFF_SUFFIXES,
-    check_colour_model,
-    coarser_levels,
-    read_calibration,
-    read_channel_names,
-)
-from cellwright.io.sources import channel_files, open_file
-from cellwright.widgets.axes import KNOWN_AXES, finest, name_axes
+from cellwright.io.images import header_of
+from cellwright.io.sources import channel_files
+from cellwright.widgets.axes import finest, name_axes
+from cellwright.widgets.image_layers import CHANNEL_NAMES, WHOLE
 from cellwright.widgets.roles import is_result
+from cellwright.widgets.source import Source
 
 SAMPLE_SETTINGS = "cellwright settings"
 """The key, in the metadata of a sample's layer, of the settings that suit it."""
 OTHER_CHANNELS = "cellwright channels"
 """The key of the ids of all the layers that are an image's channels, in order."""
-CHANNEL_NAMES = "cellwright channel names"
-_WHOLE = "cellwright image"
 
 _PREVIEW_SIDE = 1536
 _PREVIEW_GRID = 256  # A small pan then asks for the same part, which is in the cache.
-
-
-@dataclass(frozen=True, eq=False)
-class Source:
-    """What the worker needs of a layer, so that it never touches the viewer.
-
-    Where the channels are several layers, `data` is a list of their arrays. Where the layer shows
-    only the intensity of a FLIM file, `whole` is all of it.
-    """
-
-    data: Any
-    axes: str
-    name: str
-    pixel_size: PixelSize | None
-    path: Path | None
-    channel_names: tuple[str, ...] = ()
-    whole: Image | None = None
-
-    @property
-    def whole_file(self) -> Path | None:
-        """Its file, if it is all of that and goes by its name."""
-        return self.path if self.path and self.path.name == self.name else None
-
-    @cached_property
-    def image(self) -> Image:
-        """The image as the layer has it. Nothing is read."""
-        if self.whole:
-            return replace(self.whole, name=self.name, pixel_size=self.pixel_size)
-        data, axes = self.data, self.axes
-        if isinstance(data, list):
-            data, axes = np.stack(data), f"C{axes}"
-        frame = time_points(data, axes, self.name)[0]
-        return Image(frame, self.name, self.pixel_size, self.channel_names)
-
-    def open_image(self, how: Reading) -> Image:
-        """Return the image, with what napari drops of its file: calibration, names, decays."""
-        path = self.path if self.path and self.path.is_file() else None
-        in_part = path and (
-            is_flim_file(path) or (self.axes == "YX" and channel_files(path, how)[1:])
-        )
-        as_read = isinstance(self.data, list) or (self.whole and how.detector is how.frame is None)
-        if path and in_part and not as_read:
-            image = open_file(path, how, self.name)[0].frames[0]
-            return replace(image, pixel_size=self.pixel_size or image.pixel_size)
-        if path is None or self.whole:
-            return self.image
-        check_colour_model(path)
-        if path.suffix.lower() not in TIFF_SUFFIXES:
-            return self.image
-        image = replace(self.image, pixel_size=self.pixel_size or read_calibration(path))
-        names = read_channel_names(path) if "C" in self.axes else ()
-        return replace(image, channel_names=names) if len(names) == image.channel_count else image
 
 
 class Subject:
@@ -115,7 +54,7 @@ class Subject:
         }
         self.alike = [each for each in fitting.values() if each != layer]
         self.layers = [fitting[n] for n in layer.metadata.get(OTHER_CHANNELS, ()) if n in fitting]
-        if not self.layers and method.joins_layers:
+        if not self.layers and (method.joins_layers or not method.fluorescent):
             self.layers = _blended([*fitting.values()], layer)
         self.layers = self.layers or [layer]
         self.name = layer.name + "".join(f" [{index}]" for index in self._fixed.values())
@@ -131,13 +70,16 @@ class Subject:
         return Source(
             data if data[1:] else data[0],
             self._axes.replace("T", ""),
-            path.name if path and not self._fixed and path.stem == self.name else self.name,
+            path.name
+            if path and not self._fixed and self.name in {path.stem, path.name.split(".")[0]}
+            else self.name,
             PixelSize(tuple(float(f"{step:.7g}") for step in steps)) if steps.all() else None,
             path or None,
             tuple(each.name for each in self.layers)
             if data[1:]
             else self.layer.metadata.get(CHANNEL_NAMES, ()),
-            None if data[1:] else self.layer.metadata.get(_WHOLE),
+            None if data[1:] else self.layer.metadata.get(WHOLE),
+            next(iter(self._fixed.values()), 0),
         )
 
     def suggested_settings(self) -> dict[str, object]:
@@ -167,13 +109,14 @@ class Subject:
         """Return the channels to choose from; none where napari already shows them as colours."""
         if self.layers[1:]:
             return [each.name for each in self.layers]
-        if (path := self.source.path) and len(files := channel_files(path, how)) > 1:
-            return [each.stem for each in files]
+        if (path := self.source.path) and (files := channel_files(path, how)):
+            return list(files)
         counts = [
             n for axis, n in zip(self._axes, finest(self.layer).shape, strict=True) if axis == "C"
         ]
-        names = self.layer.metadata.get(CHANNEL_NAMES)
-        return list(names or map(str, range(sum(counts))))
+        header = header_of(path) if path else None
+        names = self.layer.metadata.get(CHANNEL_NAMES) or (header.channel_names if header else ())
+        return list(names if len(names) == sum(counts) else map(str, range(sum(counts))))
 
     def reread(self) -> None:
         """Drop what is known of the pixels."""
@@ -263,35 +206,3 @@ def _blended(layers: list[Any], chosen: Any) -> list[Any]:
         else:
             pictures.append([layer])
     return next((picture for picture in pictures if chosen in picture), [])
-
-
-def as_layer(
-    image: Image, *, in_colour: bool = False, file: Path | None = None
-) -> tuple[Array, dict[str, Any]]:
-    """Return the data and the properties of a layer that shows an image, or a FLIM file's light.
-
-    A large image stays unread. With its `file`, it gets the coarser levels that this has.
-    """
-    if image.signal:
-        light = {"decay": image.pixels, "fit": image.pixels[-1:]}.get(
-            image.signal.kind, image.pixels[:1]
-        )
-        data, properties = as_layer(
-            Image(light.sum(axis=0, dtype=np.float32)[None], image.name, image.pixel_size)
-        )
-        properties["metadata"][_WHOLE] = image
-        return data, properties
-    rgb = image.channel_count == 3 and in_colour
-    axes = "C" * (image.channel_count > 1 and not rgb) + "ZYX"[-len(image.shape) :]
-    levels: list[Any] = (
-        [image.data, *coarser_levels(file, image)] if image.is_large else [image.pixels]
-    )
-    levels = [
-        np.moveaxis(each, 0, -1) if rgb else each[0 if axes[0] != "C" else ...] for each in levels
-    ]
-    shown: Any = levels if levels[1:] else levels[0]
-    metadata = {KNOWN_AXES: axes + "S" * rgb, CHANNEL_NAMES: image.channel_names}
-    properties = {"name": image.name, "rgb": rgb, "metadata": metadata}
-    if image.pixel_size:
-        properties |= {"scale": (1, *image.spacing)[-len(axes) :], "units": "um"}
-    return shown, properties

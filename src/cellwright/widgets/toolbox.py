@@ -116,7 +116,9 @@ class Toolbox(QWidget):
 def _button(mark: Mark) -> Any:
     swatch = QPixmap(10, 10)
     swatch.fill(QColor(mark.colour))
-    button = QPushButton(QIcon(swatch), mark.title.replace("channel_", "ch")[:18].replace("&", "&&"))
+    button = QPushButton(
+        QIcon(swatch), mark.title.replace("channel_", "ch")[:18].replace("&", "&&")
+    )
     button.setCheckable(True)
     button.setToolTip(f"<p>{html.escape(mark.advice)}</p>")
     button.setStyleSheet(

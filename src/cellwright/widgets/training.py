@@ -59,7 +59,9 @@ class TrainingWidget(MethodWidget):
         if self._training and self._best:
             self._end_training(self._best)
         elif self._training:
-            self._give_up(CellwrightError("Cancelled before the first check, so nothing was learnt."))
+            self._give_up(
+                CellwrightError("Cancelled before the first check, so nothing was learnt.")
+            )
 
     def _check_clicks(self, lesson: Lesson, _page: Page) -> None:
         if not any(self._method.teaching_part(each.annotations).clicks for each in lesson.pages):

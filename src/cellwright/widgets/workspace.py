@@ -1,5 +1,6 @@
 """What teaches: the marked images of a viewer, those that were closed, and a loaded recipe."""
 
+from contextlib import suppress
 from typing import Any
 
 from napari.layers import Image as ImageLayer
@@ -8,10 +9,12 @@ from cellwright.core.annotations import Annotations
 from cellwright.core.method import AnyMethod, Example, Model
 from cellwright.core.recipe import Recipe
 from cellwright.core.settings import Settings
+from cellwright.errors import InputError
+from cellwright.widgets.image_layers import as_layer
 from cellwright.widgets.lesson import Lesson, Page
 from cellwright.widgets.marks import MarkLayers
 from cellwright.widgets.roles import Roles, is_result
-from cellwright.widgets.subject import Subject, as_layer
+from cellwright.widgets.subject import Subject
 
 
 class Workspace:
@@ -110,7 +113,8 @@ class Workspace:
                 data, properties = as_layer(example.image, in_colour=not self._method.fluorescent)
                 self._viewer.add_image(data, **properties)
         for layer in self.image_layers():
-            self._unshelve(self.subject(layer, recipe.settings.reading().axes))
+            with suppress(InputError):  # It is told when that image is chosen.
+                self._unshelve(self.subject(layer, recipe.settings.reading().axes))
 
     def _discover(self, axes: str | None) -> None:
         """Find the images that were marked before this widget was opened."""

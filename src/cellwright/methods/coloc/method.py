@@ -13,11 +13,11 @@ from shapely.geometry.base import BaseGeometry
 
 from cellwright.arrays import BoolArray, IntArray
 from cellwright.core.annotations import Annotations, Click
-from cellwright.errors import UsageError
 from cellwright.core.context import Context
 from cellwright.core.image import Image
 from cellwright.core.method import Example, Mark, Method
 from cellwright.core.result import Result, Summary, Tables, counted
+from cellwright.errors import UsageError
 from cellwright.methods.coloc import cells, classes, summary, teaching
 from cellwright.methods.coloc.classes import Vocabulary
 from cellwright.methods.coloc.measure import measure_cells
@@ -141,7 +141,9 @@ class Coloc(Method[ColocSettings, ColocModel, Survey]):
             )
             usual = ("cell",) if survey.bright_field else names
             known = _renamed(usual, named, clicks)
-        words = known.with_classes([*map(classes.class_of, clicks), *named[len(known.markers) * (not model.assay) :]])
+        words = known.with_classes(
+            [*map(classes.class_of, clicks), *named[len(known.markers) * (not model.assay) :]]
+        )
         clicked, standing = cells.corrected(found, clicks, words, survey.cell, settings.least_score)
         measuring = (survey.pixels(image, context), field, survey)
         measures = step(
@@ -256,7 +258,9 @@ def _renamed(usual: Sequence[str], named: Sequence[str], clicks: Sequence[Click]
     used = {m.casefold() for click in clicks for m in classes.markers_of(classes.class_of(click))}
     pairs = itertools.zip_longest(usual, named[: len(usual)])
     chosen = [old if old.casefold() in used else new or old for old, new in pairs]
-    return Vocabulary(tuple(chosen if len({c.casefold() for c in chosen}) == len(chosen) else usual))
+    return Vocabulary(
+        tuple(chosen if len({c.casefold() for c in chosen}) == len(chosen) else usual)
+    )
 
 
 def _table(
@@ -303,7 +307,9 @@ def _census(words: Vocabulary, model: ColocModel, survey: Survey, image: Image) 
     )
 
 
-def _remark(image: Image, model: ColocModel, survey: Survey, settings: ColocSettings, context: Context) -> str:
+def _remark(
+    image: Image, model: ColocModel, survey: Survey, settings: ColocSettings, context: Context
+) -> str:
     flat = [
         image.column_names[index]
         for index, pixels in zip(survey.channels, survey.pixels(image, context), strict=True)
@@ -313,7 +319,9 @@ def _remark(image: Image, model: ColocModel, survey: Survey, settings: ColocSett
     if model.assay and model.detector:
         trained = model.detector.design.plan, model.assay.combinations
         if trained != (settings.plan(), settings.combinations):
-            remarks.append("The detector was trained with other settings than these. Train it again.")
+            remarks.append(
+                "The detector was trained with other settings than these. Train it again."
+            )
     if len(image.shape) == 3 and not image.pixel_size and settings.z_ratio == 1:
         remarks.append(
             "The distance between planes is unknown, and taken for one pixel; set pixel_size."

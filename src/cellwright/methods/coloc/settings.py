@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from cellwright.core.image import Image
 from cellwright.core.settings import (
     ChannelsSetting,
     LengthSetting,
@@ -144,3 +145,7 @@ class ColocSettings(Settings):
             self.epochs,
             self.seed,
         )
+
+    def calibrate(self, image: Image) -> Image:
+        """Also take a grey picture that was saved in colour for one channel."""
+        return super().calibrate(image).without_repeats()

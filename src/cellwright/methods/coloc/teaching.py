@@ -47,11 +47,13 @@ def learn(
         (),
         (),
         (),
-        None, settings.combinations)
+        None,
+        settings.combinations,
+    )
     lessons = [_lesson(each, assay, lead.bright_field, settings, context) for each in clicked]
     if not any(each.complete.any() for each in lessons):
         raise UntaughtError(
-            "Corrections alone cannot train. Draw a Teach region and click, or accept, all its cells."
+            "Corrections alone cannot train. Draw a Teach region, and click or accept its cells."
         )
     if len({len(each.image.shape) for each in clicked}) > 1:
         raise UntaughtError("The clicked images are both planes and stacks. Teach on one kind.")

@@ -6,6 +6,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, PlainSerializer
 
+from cellwright.core.image import Image
 from cellwright.core.settings import (
     ByChannel,
     ChannelSetting,
@@ -190,3 +191,7 @@ class FishSettings(Settings):
     def published(self) -> bool:
         """Whether the paper's algorithm is chosen."""
         return self.algorithm == "published"
+
+    def calibrate(self, image: Image) -> Image:
+        """Also take a grey picture that was saved in colour for one channel."""
+        return super().calibrate(image).without_repeats()

@@ -1,5 +1,6 @@
 """The settings of `flim`."""
 
+from dataclasses import replace
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
@@ -216,5 +217,5 @@ class FlimSettings(Settings):
         return self
 
     def reading(self) -> Reading:
-        """Also say which detector and frame, and that Leica's files of one image go together."""
-        return Reading(super().reading().axes, self.detector, self.frame, joins_channels=True)
+        """Also say which detector and frame."""
+        return replace(super().reading(), detector=self.detector, frame=self.frame)

@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from cellwright.core.image import Image
+from cellwright.core.image import Image, Reading
 from cellwright.core.settings import (
     ChannelsSetting,
     ImageSetting,
@@ -146,6 +146,10 @@ class StainSettings(Settings):
     def nuclear(self) -> bool:
         """Whether the stain lies in the nucleus."""
         return self.location == "nucleus"
+
+    def reading(self) -> Reading:
+        """Take each colour picture for an image of its own."""
+        return replace(super().reading(), in_colour=True)
 
     def calibrate(self, image: Image) -> Image:
         """Also attach the blank slide, and name the channels that were chosen."""

@@ -1,12 +1,10 @@
 import numpy as np
-import pytest
 from napari.utils._test_utils import read_only_mouse_event
 from napari.utils.interactions import (
     mouse_move_callbacks,
     mouse_press_callbacks,
     mouse_release_callbacks,
 )
-from npe2 import PluginManifest
 
 
 class User:
@@ -65,17 +63,3 @@ class User:
     @property
     def status(self):
         return self.widget.status.text()
-
-
-@pytest.fixture
-def title():
-    return "Stain per cell"
-
-
-@pytest.fixture
-def user(make_napari_viewer, qtbot, npe2pm, title):
-    for name in ("napari", "napari-cellwright"):
-        npe2pm.register(PluginManifest.from_distribution(name))
-    user = User(make_napari_viewer(show=True), qtbot, title)
-    yield user
-    user.wait()
