@@ -14,6 +14,7 @@ from cellwright.io.images import read_scenes
 from cellwright.samples.flim import BINS, PERIOD
 
 SAMPLES = Path(__file__).parent.parent / "sample_data"
+FIXTURES = Path(__file__).parent / "fixtures"
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +42,10 @@ class Case:
         axes = (axes or f"C{self.space}").replace("C", "H" if self.counts_photons else "C")
         return {**self.told, "axes": axes, "pixel_size": ",".join(map(str, self.steps)) + "um"}
 
+    def words(self):
+        """Return the same for the command line."""
+        return [word for n, value in self.settings().items() for word in ("--set", f"{n}={value}")]
+
     def run(self, source, axes=None, **more):
         return cellwright.run(self.recipe, source, **self.settings(axes) | more)
 
@@ -50,7 +55,8 @@ class Case:
         sizes = {f"PhysicalSize{a}": step for a, step in zip(self.space, self.steps, strict=True)}
         metadata = {"axes": f"TC{self.space}"[-pixels.ndim :], **sizes}
         Path(path).parent.mkdir(parents=True, exist_ok=True)
-        tifffile.imwrite(path, pixels, ome=True, photometric="minisblack", metadata=metadata)
+        options = {"photometric": "minisblack", "compression": "zlib", "metadata": metadata}
+        tifffile.imwrite(path, pixels, ome=True, **options)
         return path
 
     @cached_property

@@ -110,9 +110,13 @@ def title():
 
 
 @pytest.fixture
-def user(make_napari_viewer, qtbot, npe2pm, title):
+def plugins(npe2pm):
     for name in ("napari", "napari-cellwright"):
         npe2pm.register(PluginManifest.from_distribution(name))
+
+
+@pytest.fixture
+def user(make_napari_viewer, qtbot, plugins, title):
     user = User(make_napari_viewer(show=True), qtbot, title)
     yield user
     user.wait()

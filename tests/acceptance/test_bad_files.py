@@ -22,10 +22,6 @@ import cellwright
 from cellwright.io import flim, images
 
 
-def line_for(case):
-    return [word for n, value in case.settings().items() for word in ("--set", f"{n}={value}")]
-
-
 def test_bad_files_fail_alone_and_strays_are_no_inputs(case, cli):
     whole = Path(case.save("in/good.tif")).read_bytes()
     bad = {"half.tif": whole[: len(whole) // 2], "header.tif": whole[:9], "really tiff.czi": whole}
@@ -43,7 +39,7 @@ def test_bad_files_fail_alone_and_strays_are_no_inputs(case, cli):
     Path("in/hollow.zarr").mkdir()
     for _ in range(2):  # The second run finds its own output among the inputs.
         output = cli(
-            "run", case.recipe, "in", "-o", "in/out", "--workers", 1, *line_for(case), status=1
+            "run", case.recipe, "in", "-o", "in/out", "--workers", 1, *case.words(), status=1
         )
     rows = pd.read_csv("in/out/images.csv", index_col="image")
     assert {*rows.index} == {"good.tif", "hollow.zarr", *bad}
@@ -93,7 +89,7 @@ DAMAGE = {
 def test_damaged_recipes(case, cli, damage):
     case.save("a.tif")
     recipe = rewritten(case.recipe, *DAMAGE[damage])
-    (line,) = cli(f"run {recipe} a.tif -o out", *line_for(case), status=1).splitlines()
+    (line,) = cli(f"run {recipe} a.tif -o out", *case.words(), status=1).splitlines()
     assert line.startswith("Error: bad.cellwright")
     assert not Path("out").exists()
 
@@ -162,7 +158,7 @@ def test_paths_in_any_script(case, cli):
     name = "Probe 1 [ü] (核) #%/ü [1] 核.tif"
     case.save(Path("bilder é", name))
     shutil.copy(case.recipe, "Rezept [1].cellwright")
-    cli("run", "Rezept [1].cellwright", "bilder é", "-o", "結果 [2]", *line_for(case))
+    cli("run", "Rezept [1].cellwright", "bilder é", "-o", "結果 [2]", *case.words())
     assert pd.read_csv("結果 [2]/objects.csv")["image"].unique().tolist() == [name]
     assert cellwright.export("結果 [2]")
     assert "ü [1] 核" in Path("結果 [2]/report.html").read_text("utf-8")

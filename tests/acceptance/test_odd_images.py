@@ -24,8 +24,11 @@ def background(case, shape):
     rng = np.random.default_rng(0)
     if case.counts_photons:
         return rng.poisson(0.01, shape).astype("u1")
-    level = 235 if case.method == "stain" else np.quantile(case.pixels, 0.1).clip(2)
-    return rng.normal(level, 2, shape).round().clip(0, 255).astype("u1")
+    channels, each = case.pixels.reshape(len(case.pixels), -1), (-1,) + (1,) * (len(shape) - 1)
+    levels = np.quantile(channels, 0.95 if case.method == "stain" else 0.2, axis=1)
+    noise = np.quantile(np.abs(np.diff(channels.astype(int))), 0.52, axis=1).clip(1)
+    pixels = rng.normal(levels.reshape(each), noise.reshape(each), shape)
+    return pixels.round().clip(0, 255).astype("u1")
 
 
 @pytest.fixture(params=["recipe", "first guess"])
@@ -66,21 +69,16 @@ def test_pixels_that_are_not_numbers_spoil_only_their_place(case):
     assert (numbers.isna().any() <= expected.isna().any()).all()
 
 
-@pytest.mark.parametrize("told", [True, False], ids=["recipe", "first guess"])
-def test_objects_that_cover_under_a_hundredth_of_the_field(case, told):
-    part = case.pixels if case.method in {"membrane", "flim"} else case.pixels[..., 40:150, 40:150]
-    if case.method == "membrane":
-        part = part[:, 14:15]
-    elif case.method == "flim":
-        part = part[..., :48, :48]
+def test_objects_that_cover_under_a_hundredth_of_the_field(case, start):
+    part = case.pixels[..., :48, :48] if case.counts_photons else case.pixels[..., :120, :120]
+    part = part[:, 14:15] if case.method == "membrane" else part
     field = background(case, (*part.shape[:-2], *(11 * n for n in part.shape[-2:])))
-    if case.method == "stain":
-        field = (field * np.quantile(part, 0.9, axis=(1, 2), keepdims=True) / 235).astype("u1")
     field[..., : part.shape[-2], : part.shape[-1]] = part
-    start = case.recipe if told else case.method
-    alone, among = (outcome(case, start, pixels) for pixels in (part, field))
-    assert len(among) == pytest.approx(len(alone), rel=0.35)
+    alone, among = (cellwright.run(start, p, **case.settings()).objects for p in (part, field))
+    assert len(among) == pytest.approx(len(alone), rel=0.25)
     assert (among[["y", "x"]] < np.add(part.shape[-2:], 8)).all(axis=None)
+    if case.counts_photons:
+        assert among["lifetime_ns"].tolist() == pytest.approx([1.8, 2.5], rel=0.02)
 
 
 @pytest.mark.parametrize("method", ["stain", "membrane", "flim", "fish"])
@@ -94,7 +92,8 @@ def test_more_objects_than_sixteen_bits_can_count(tmp_path, method):
         pixels, settings = np.full(labels.shape, 2.0), {"lifetime_unit": "ns"}
     else:
         pixels = np.pad(plane, [(0, 0), *((0, 4 * side - n) for n in plane.shape[1:])], "reflect")
-        settings = {"axes": "CYX"}
+        settings = {"axes": "CYX", "diameter": "24px"}
+        settings |= {"spot_channels": "none"} if method == "fish" else {}
     results = cellwright.run(method, pixels, labels=labels, output=tmp_path / "out", **settings)
     table, layer = ("cells",) * 2 if method == "flim" else ("objects", "labels")
     listed = {"objects": results.objects, **results.tables}[table]

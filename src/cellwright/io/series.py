@@ -15,6 +15,7 @@ from cellwright.errors import InputError
 LAZY_FROM = 30_000_000
 """A file with more samples than this is read in parts, as they are needed."""
 MOST_SAMPLES = 200 * 10**9
+_MOST_PLANES = 10**7
 _MOST_ALONG = {"T": ("time points", 100_000), "C": ("channels", 4096), "Z": ("planes", 100_000)}
 
 
@@ -44,7 +45,8 @@ def check_size(shape: Sequence[int], axes: str, name: str) -> None:
     """Refuse what is larger than any microscope's image, before anything is set aside for it."""
     limits = [("values", MOST_SAMPLES, math.prod(shape))]
     limits += [(*_MOST_ALONG[a], n) for a, n in zip(axes, shape, strict=False) if a in _MOST_ALONG]
-    for what, most, count in limits:
+    planes = math.prod(n for axis, n in zip(axes, shape, strict=False) if axis not in "YXS")
+    for what, most, count in (*limits, ("planes in all", _MOST_PLANES, planes)):
         if count > most:
             raise InputError(
                 f"{name} claims the shape {describe(shape)}, and the limit is {most:,} {what}. "

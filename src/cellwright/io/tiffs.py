@@ -39,16 +39,19 @@ def read_series(path: Path) -> list[Series]:
     with tifffile.TiffFile(path) as tiff:
         if tiff.pages.first.photometric == tifffile.PHOTOMETRIC.SEPARATED:
             raise printers_inks(path.name)
+        text = tiff.ome_metadata
+        headers = ElementTree.fromstring(text).findall("{*}Image/{*}Pixels") if text else []
+        for header in headers:
+            check_size([int(header.get(f"Size{axis}", 1)) for axis in "TCZYX"], "TCZYX", path.name)
         scenes = tiff.series[:1] if tiff.is_svs or tiff.is_ndpi else tiff.series
         for series in scenes:
             check_size(series.shape, series.axes, path.name)
             _check_whole(tiff, series, path.name)
         lazy = sum(math.prod(series.shape) for series in scenes) >= LAZY_FROM
-        is_ome = scenes[0].kind == "ome"
-        images = ElementTree.fromstring(tiff.ome_metadata or "") if is_ome else None
-        headers = [] if images is None else images.findall("{*}Image/{*}Pixels")
         return [
-            _described(path, tiff, index, headers[index] if headers else None, lazy)
+            _described(
+                path, tiff, index, headers[index] if len(headers) == len(scenes) else None, lazy
+            )
             for index in range(len(scenes))
         ]
 
@@ -65,6 +68,7 @@ def _check_whole(tiff: Any, series: Any, name: str) -> None:
     ends = (start + n for start, n in zip(key.dataoffsets, key.databytecounts, strict=False))
     promised = key.nbytes if key.compression == 1 and not key.is_tiled else 0
     beyond = key.parent is tiff and max(*ends, promised // 8) > file.size
+    missing |= key.is_tiled and len(key.dataoffsets) < math.prod(key.chunked)
     if (broken_off and not tiff.is_ndpi) or too_few or missing or beyond:
         raise InputError(
             f"{name} lacks some of its pixels. It was cut short, or needs the other files of its "

@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib import colormaps
 from matplotlib.colors import to_rgba, to_rgba_array
 from qtpy.QtCore import Signal
-from qtpy.QtWidgets import QFormLayout, QTabWidget, QVBoxLayout, QWidget
+from qtpy.QtWidgets import QFormLayout, QLineEdit, QTabWidget, QVBoxLayout, QWidget
 
 from cellwright.arrays import FloatArray
 from cellwright.core.method import EXCLUDED_COLOUR, AnyMethod
@@ -48,6 +48,14 @@ class ResultPanel(QWidget):
             self.tabs.addTab(page, title.capitalize())
         self._result: Result | None = None
         self.tabs.currentChanged.connect(lambda _index: self._fill_open_tab())
+        self.filter = QLineEdit(placeholderText="text, or such as x > 100", clearButtonEnabled=True)
+        self.filter.setToolTip("Show only some rows. All of them still count.")
+        self.filter.textChanged.connect(self.table.narrow)
+        colours.addRow("Filter", self.filter)
+        colours.setRowVisible(self.filter, False)
+        self.tabs.currentChanged.connect(
+            lambda index: colours.setRowVisible(self.filter, self.tabs.widget(index) is self.table)
+        )
         colours.addRow("Colour by", self.colour_by)
         colours.addRow(self._scale)
         layout.setContentsMargins(0, 0, 0, 0)

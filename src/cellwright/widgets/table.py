@@ -1,10 +1,32 @@
 """The table of objects."""
 
+import re
 from typing import Any
 
 import pandas as pd
 from qtpy.QtCore import QAbstractTableModel, Qt, Signal
 from qtpy.QtWidgets import QTableView
+
+_RELATIONS = {"<=": "le", ">=": "ge", "!=": "ne", "<": "lt", ">": "gt", "==": "eq", "=": "eq"}
+
+
+def matching(frame: pd.DataFrame, wanted: str) -> "pd.Series[bool]":
+    """Say which rows hold some text, or obey a comparison such as ``area_um2 > 40``."""
+    columns = {str(name).casefold(): column for name, column in frame.items()}
+    wanted = wanted.strip().casefold()
+    match = re.fullmatch(rf"(.+?)\s*({'|'.join(_RELATIONS)})\s*(.*)", wanted)
+    if match and match[1] in columns:
+        column, relation = columns[match[1]], _RELATIONS[match[2]]
+        if column.dtype.kind in "iuf":
+            value: Any = pd.to_numeric(match[3].replace(",", "."), errors="coerce")
+        else:
+            column, value = column.astype(str).str.casefold(), match[3]
+        return pd.Series(getattr(column, relation)(value), dtype=bool)
+    found = pd.Series(not wanted, frame.index)
+    for column in columns.values() if wanted else ():
+        if column.dtype.kind not in "biuf":
+            found |= column.astype(str).str.contains(wanted, case=False, regex=False)
+    return found
 
 
 class _Rows(QAbstractTableModel):
@@ -54,7 +76,7 @@ class Table(QTableView):
 
     def __init__(self) -> None:
         super().__init__()
-        self._rows = _Rows()
+        self._rows, self._all, self._wanted = _Rows(), pd.DataFrame(), ""
         self.setModel(self._rows)
         self.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
         self.setSelectionMode(QTableView.SelectionMode.SingleSelection)
@@ -68,10 +90,16 @@ class Table(QTableView):
     def fill(self, frame: pd.DataFrame) -> None:
         """Show a table, in the order that the user chose."""
         header, same = self.horizontalHeader(), frame.columns.equals(self._rows.frame.columns)
-        self._rows.replace(frame.reset_index(drop=True))
+        self._all = frame.reset_index(drop=True)
+        self._rows.replace(self._all[matching(self._all, self._wanted)])
         self._rows.sort(header.sortIndicatorSection(), header.sortIndicatorOrder())
         if not same:
             self.resizeColumnsToContents()
+
+    def narrow(self, wanted: str) -> None:
+        """Show only the rows that match."""
+        self._wanted = wanted
+        self.fill(self._all)
 
     def _announce(self, selected: Any, _deselected: Any) -> None:
         if selected.indexes():

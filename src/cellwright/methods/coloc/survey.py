@@ -13,6 +13,8 @@ from cellwright.methods.coloc.settings import ColocSettings
 from cellwright.methods.detector import blobs
 from cellwright.methods.detector.field import Field, is_bright_field, prepare
 
+_LARGE = 512  # Pixels. A recipe's cells may exceed a small crop, but not this.
+
 
 @dataclass(frozen=True)
 class Survey:
@@ -78,7 +80,9 @@ def survey_image(
         diameter = assay.diameter * ((assay.pixel or 1) / image.spacing[-1] if both else 1)
     else:
         diameter = context.step(blobs.estimate_diameter, pixels, clicks, bright_field=bright_field)
-    if diameter < blobs.SMALLEST or (diameter > max(image.shape) and settings.diameter):
+    if diameter < blobs.SMALLEST or diameter > max(
+        *image.shape, 0 if settings.diameter else _LARGE
+    ):
         raise InputError(
             f"Cells would be {diameter:.4g} pixels across in {image.name}, which has "
             f"{describe(image.shape)}. They must be at least {blobs.SMALLEST:g} and fit the image. "

@@ -51,9 +51,18 @@ class Gauge:
 
 
 def mean_delays(
-    decays: Array, pooled: FloatArray, instrument: Instrument, fit: Fit, gain: float, threads: int
+    decays: Array,
+    pooled: FloatArray,
+    instrument: Instrument,
+    fit: Fit,
+    gain: float,
+    threads: int,
+    dyed: Array | None = None,
 ) -> Field:
-    """Compare sums over each pixel's bins with the same sums over modelled decays."""
+    """Compare sums over each pixel's bins with the same sums over modelled decays.
+
+    The `fit` is of the `pooled` photons of all pixels, or of those that are `dyed`.
+    """
     probes, weights = _probes(pooled, instrument, fit), np.zeros((5, len(decays)))
     weights[:, instrument.bins] = probes
     photons, *totals = weighted_sums(decays, weights, threads=threads)
@@ -64,8 +73,9 @@ def mean_delays(
     around = nearby(votes * own.delay, votes, prior=0.5)
     leeway = _TRUSTED * np.maximum(around, own.delay) / np.sqrt(photons.clip(1e-3))
     delay = own.delay + (around - own.delay).clip(-leeway, leeway)
-    overall = fit.background * probes[0].sum() / photons.sum(dtype=float)
-    background = _background(gauge, delay, own.others, votes, photons, np.float32(overall))
+    fitted = photons if dyed is None else photons * dyed
+    overall = fit.background * probes[0].sum() / fitted.sum(dtype=float)
+    background = _background(gauge, delay, own.others, votes, fitted, np.float32(overall))
     at, dye = gauge.place(delay, background), 1 - background
     excess = Sums(
         *(

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from cellwright.algorithms.decays import Fit, Instrument
+from cellwright.algorithms.filters import gaussian
 from cellwright.algorithms.photons import pooled_decays
 from cellwright.arrays import Array, FloatArray
 from cellwright.core.context import Context
@@ -16,6 +17,7 @@ from cellwright.methods.flim.arrivals import mean_delays
 from cellwright.methods.flim.field import Field
 
 _MOST_GAIN = 1.2
+_MOST_STRAY = 0.05
 
 
 def read_decays(
@@ -44,8 +46,22 @@ def read_decays(
             gain = _gain(own, *timing.calibrate(own, step, period, response, reference.name), known)
     pooled = pooled_decays(decays)[0].clip(0)
     instrument, fit = timing.calibrate(pooled, step, period, response, image.name)
-    field = mean_delays(decays, pooled, instrument, fit, gain, context.threads)
-    return replace(field, frequency=rate, remarks=remarks + _doubts(field, pooled, fit, image.name))
+    if (dyed := _dyed(decays, pooled, fit)) is not None:
+        pooled = pooled_decays(decays, dyed, count=1)[1].clip(0)
+        instrument, fit = timing.calibrate(pooled, step, period, response, image.name)
+    field = mean_delays(decays, pooled, instrument, fit, gain, context.threads, dyed)
+    doubts = _doubts(field, pooled, fit, dyed, image.name)
+    return replace(field, frequency=rate, remarks=remarks + doubts)
+
+
+def _dyed(decays: Array, pooled: FloatArray, fit: Fit) -> Array | None:
+    """Return where there is more than stray light, if the rest would weigh on a pooled fit."""
+    stray = fit.background * len(decays)
+    if stray < _MOST_STRAY * pooled.sum():
+        return None
+    light = gaussian(decays.sum(axis=0, dtype=np.float32), 2)
+    dyed = light > 2 * stray / light.size + 1
+    return dyed if dyed.any() and light[~dyed].sum() > _MOST_STRAY * pooled.sum() else None
 
 
 def counts_of(image: Image) -> Array:
@@ -94,11 +110,14 @@ def _gain(decay: FloatArray, instrument: Instrument, fit: Fit, known: Duration) 
     return known.nanoseconds / found
 
 
-def _doubts(field: Field, pooled: FloatArray, fit: Fit, name: str) -> tuple[str, ...]:
+def _doubts(
+    field: Field, pooled: FloatArray, fit: Fit, dyed: Array | None, name: str
+) -> tuple[str, ...]:
     """Check the pixels against the fit to all their photons, which rests on other assumptions."""
     assert field.instrument
     fitted = float(np.average(fit.lifetimes, weights=fit.photons))
-    if not 0.3 < np.average(field.lifetime, weights=field.light) / field.gain / fitted < 2:
+    light = field.light if dyed is None else field.light * dyed
+    if not 0.3 < np.average(field.lifetime, weights=light) / field.gain / fitted < 2:
         raise InputError(
             f"The decays of {name} give no one answer: the pulse may be cut off, or the lifetime "
             "too long for the window. Check frequency and bin_width."
