@@ -1,5 +1,7 @@
+import napari
 import pytest
 from cases import case_of
+from user import User
 
 from cellwright.methods import NAMES
 
@@ -13,3 +15,22 @@ def case(request, tmp_path, monkeypatch):
 @pytest.fixture
 def title(case):
     return case.title
+
+
+@pytest.fixture(scope="module")
+def viewer(qapp):
+    """One window for many tests, since a new one takes longer than most of them."""
+    viewer = napari.Viewer()
+    yield viewer
+    viewer.close()
+
+
+@pytest.fixture
+def user(viewer, qtbot, plugins, title):
+    user = User(viewer, qtbot, title)
+    yield user
+    user.wait()
+    for name in list(viewer.window.dock_widgets):
+        viewer.window.remove_dock_widget(viewer.window.dock_widgets[name])
+    viewer.layers.clear()
+    viewer.dims.ndisplay, viewer.dims.order = 2, (0, 1)

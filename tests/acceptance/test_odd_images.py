@@ -25,7 +25,7 @@ def background(case, shape):
     if case.counts_photons:
         return rng.poisson(0.01, shape).astype("u1")
     channels, each = case.pixels.reshape(len(case.pixels), -1), (-1,) + (1,) * (len(shape) - 1)
-    levels = np.quantile(channels, 0.95 if case.method == "stain" else 0.2, axis=1)
+    levels = np.quantile(channels, {"stain": 0.95, "coloc": 0.5}.get(case.method, 0.2), axis=1)
     noise = np.quantile(np.abs(np.diff(channels.astype(int))), 0.52, axis=1).clip(1)
     pixels = rng.normal(levels.reshape(each), noise.reshape(each), shape)
     return pixels.round().clip(0, 255).astype("u1")

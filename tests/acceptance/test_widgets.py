@@ -2,7 +2,6 @@
 
 import gc
 import threading
-import tracemalloc
 from pathlib import Path
 
 import dask.array as da
@@ -48,7 +47,6 @@ def started(user, case, **options):
 
 def assert_expected(case, objects):
     expected = case.expected.drop(columns="image")
-    assert objects is not None
     pd.testing.assert_frame_equal(objects[expected.columns], expected, check_dtype=False)
 
 
@@ -254,16 +252,11 @@ def test_fifty_quick_marks_leave_the_right_result_and_no_growth(user, case, qtbo
                 layer.remove_selected()
         assert_expected(case, user.wait())
         gc.collect()
-        arrays = tracemalloc.DomainFilter(True, np.lib.tracemalloc_domain)
-        return sum(
-            trace.size for trace in tracemalloc.take_snapshot().filter_traces([arrays]).traces
-        )
+        held = (part for each in gc.get_objects() for part in gc.get_referents(each))
+        arrays = {id(part): part for part in held if type(part) is np.ndarray}
+        return sum(array.nbytes for array in arrays.values() if array.base is None)
 
-    tracemalloc.start()
-    try:
-        assert -burst() + burst() < 2 * case.pixels.size + (1 << 20)
-    finally:
-        tracemalloc.stop()
+    assert -burst() + burst() < 2 * case.pixels.size
 
 
 def test_marks_come_back_with_the_recipe(user, case):
@@ -333,11 +326,12 @@ def test_numbers_in_a_german_locale(user, case):
         user.widget.live.setChecked(False)
         for name in model.model_fields:
             if model.value_type(name) is float:
-                for typed in ("0.25", "0,25"):
+                value = model.limits(name)[0] + 0.25
+                for typed in (str(value), str(value).replace(".", ",")):
                     user.type(name, typed)
                     assert (
                         getattr(model().changed({name: user.widget.form.values()[name]}), name)
-                        == 0.25
+                        == value
                     )
         user.type("pixel_size", "0,5 µm")
         assert user.widget.form.values()["pixel_size"] == "0.5 µm"

@@ -3,7 +3,7 @@
 import dataclasses
 import itertools
 import weakref
-from collections import OrderedDict, deque
+from collections import Counter, OrderedDict, deque
 from collections.abc import Callable, Hashable, Mapping
 from typing import Any, NamedTuple, TypeVar
 
@@ -11,6 +11,7 @@ import pandas as pd
 import psutil
 
 T = TypeVar("T")
+_SPARE = 4
 
 
 @dataclasses.dataclass(frozen=True)
@@ -21,6 +22,7 @@ class _Token:
 
 
 class _Entry(NamedTuple):
+    function: Hashable
     value: Any
     inputs: set[_Token]
 
@@ -41,6 +43,7 @@ class Cache:
         self._tokens: dict[int, _Token] = {}
         self._serials = itertools.count()
         self._dead: deque[_Token] = deque()
+        self._used: set[Hashable] = set()
 
     @property
     def size(self) -> int:
@@ -53,15 +56,25 @@ class Cache:
         self._drop_orphans()
         inputs: set[_Token] = set()
         key = self._key(call, inputs)
+        self._used.add(key)
         if key in self._entries:
             self._entries.move_to_end(key)
             known: T = self._entries[key].value
             return known
         value = compute()
-        self._entries[key] = _Entry(value, inputs)
+        self._entries[key] = _Entry(call[0], value, inputs)
         while self._entries and self.size > self.limit:  # Measured anew: a kept graph grows.
             self._entries.popitem(last=False)
         return value
+
+    def prune(self) -> None:
+        """Of what was not asked for since the last call, keep each function's latest few."""
+        unused: Counter[Hashable] = Counter()
+        for key in [key for key in reversed(self._entries) if key not in self._used]:
+            unused[function := self._entries[key].function] += 1
+            if unused[function] > _SPARE:
+                del self._entries[key]
+        self._used = set()
 
     def _key(self, value: object, inputs: set[_Token]) -> Hashable:
         if isinstance(value, tuple):

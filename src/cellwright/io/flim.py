@@ -33,7 +33,7 @@ def is_flim_file(path: Path) -> bool:
                 return b"laser_period_ns" in file.read(1 << 16)
         if suffix in {".tif", ".tiff"}:
             with tifffile.TiffFile(path) as tiff:
-                return tiff.is_ome and tiff.series[0].name == "Phasor mean"
+                return 'Name="Phasor mean"' in (tiff.ome_metadata or "")
         if suffix == ".lif":
             import liffile
 

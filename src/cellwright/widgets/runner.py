@@ -84,6 +84,7 @@ class Runner(QObject):
         try:
             context.checkpoint()
             relay(job.on_done, job.work(context))
+            self._cache.prune()
         except Cancelled:
             pass
         except CellwrightError as error:

@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 
 import numpy as np
@@ -9,7 +10,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from cellwright.algorithms.threads import spans
+from cellwright.algorithms.threads import spans, spread
 from cellwright.arrays import FloatArray
 from cellwright.core.context import Context
 from cellwright.methods.detector import networks
@@ -27,19 +28,17 @@ Tile = tuple[int, tuple[int, int], tuple[int, int]]
 
 def detect(field: Field, detector: Detector, context: Context, *, device: str) -> Sightings:
     """Find each output's cells. Scores are rescaled so that its threshold is at a half."""
-    torch.set_num_threads(context.threads)
     network = context.step(networks.restore, detector).to(networks.choose_device(device))
     seen = sight(field, network.eval(), detector.design, context)
     odds = seen.scores * (1 / detector.thresholds[seen.outputs] - 1)
     return replace(seen, scores=odds / (odds + (1 - seen.scores).clip(0)))
 
 
-@torch.inference_mode()
 def sight(
     field: Field, network: Network, design: Design, context: Context, *, tile: int = TILE
 ) -> Sightings:
     """Return the network's sightings, with their raw scores."""
-    device, parts = next(network.parameters()).device, []
+    device = next(network.parameters()).device
     step, halo, odd = network.strides[:3][-1], network.reach, not design.plan.backbone
     tiles = list(_tiles(field.signal.shape[1:], tile, step))
     # Beyond the image lies background, as in training.
@@ -47,19 +46,25 @@ def sight(
     padded = np.pad(field.signal, ((0, 0), (0, 0), *rims))
     height, width = (np.diff([t[1:] for t in tiles]).max(axis=0).ravel() + 2 * halo + odd).tolist()
     together = _TILES_ON_CUDA if device.type == "cuda" else 1
-    for first in range(0, len(tiles), together):
+
+    @torch.inference_mode()
+    def look(some: list[Tile]) -> list[Sightings]:
         context.checkpoint()
-        some = tiles[first : first + together]
         windows = [
             with_neighbours(padded[:, :, y : y + height, x : x + width], z, stack=design.stack)
             for z, (y, _), (x, _) in some
         ]
-        with networks.mixed_precision(device):
+        with networks.mixed_precision(device), _on_one_thread():
             answers = network(torch.from_numpy(np.stack(windows)).to(device))
-        for row, each in enumerate(some):
-            levels = [level[row].float() for level in answers]
-            parts.append(_read(levels, network.strides, design.plan, each, halo))
-    seen = Sightings.joined(parts)
+            levels = ([level[row].float() for level in answers] for row in range(len(some)))
+            return [
+                _read(own, network.strides, design.plan, each, halo)
+                for own, each in zip(levels, some, strict=True)
+            ]
+
+    batches = [tiles[first : first + together] for first in range(0, len(tiles), together)]
+    parts = spread(look, batches, context.threads if device.type == "cpu" else 1)
+    seen = Sightings.joined([each for part in parts for each in part])
     limits = np.subtract(field.signal.shape[1:], 0.51)
     inside = np.flatnonzero(((seen.places > -1.5) & (seen.places < limits + 1)).all(axis=1))
     return thin(replace(seen, places=seen.places.clip(-0.49, limits)).only(inside), field.cell)
@@ -74,6 +79,17 @@ def with_neighbours(signal: FloatArray, z: int, *, stack: bool) -> FloatArray:
 def ranking_score(classes: Tensor, centreness: Tensor, overlap: Tensor | None) -> Tensor:
     """Return the score of FCOS or, given the overlap, the paper's."""
     return classes * (centreness if overlap is None else (centreness + overlap) / 1.5)
+
+
+@contextmanager
+def _on_one_thread() -> Iterator[None]:
+    """Share out tiles, and not torch's own sums, whose last digits depend on the threads."""
+    usual = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(usual)
 
 
 def _tiles(shape: tuple[int, ...], side: int, step: int) -> Iterator[Tile]:

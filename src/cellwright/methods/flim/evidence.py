@@ -115,6 +115,8 @@ def _lit(photons: FloatArray, around: FloatArray) -> BoolArray:
     if dark > _STARVED or bright < lit:
         return photons > 0
     lit = min(lit, max(bright / 3, 3 * dark))
+    # The darkest tenth understates the stray light, which in a large field would then form patches.
+    dark = min(max(float(np.median(around[around < lit][::4])), dark), lit / 3)
     surprise = np.minimum(photons * np.log(lit / dark) - (lit - dark), 4)  # Capped against specks.
     costs = np.array([surprise, 0 * surprise], np.float32)
     patches = np.asarray(
