@@ -19,7 +19,9 @@ test: system .venv/installed-test
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/npe2 validate src/cellwright/napari.yaml
-	$(SCREEN) $(BIN)/pytest
+	$(BIN)/mkdocs build --strict --quiet
+	$(SCREEN) $(BIN)/pytest --numprocesses 2 --dist loadfile
+	QT_API=pyside6 PYTEST_QT_API=pyside6 $(SCREEN) $(BIN)/pytest --numprocesses 2 tests/acceptance/test_widgets.py
 
 bench: system .venv/installed-bench $(PEERS:%=.peers/%/installed)
 	$(SCREEN) $(BIN)/python benchmarks/stain_speed.py

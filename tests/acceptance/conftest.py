@@ -21,6 +21,7 @@ def title(case):
 def viewer(qapp):
     """One window for many tests, since a new one takes longer than most of them."""
     viewer = napari.Viewer()
+    viewer.window.resize(900, 600)
     yield viewer
     viewer.close()
 

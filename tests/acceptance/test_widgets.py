@@ -142,6 +142,7 @@ def test_a_zarr_store_and_a_stack_that_names_no_axes(user, case):
     assert "does not say what its axes are" in user.status
     answer = "Planes" if case.method == "membrane" else "Channels"
     next(each for each in user.widget.answers.buttons if each.text() == answer).click()
+    assert user.wait() is not None, user.status
     assert_expected(case, user.wait())
 
 

@@ -9,6 +9,7 @@ from typing import Literal, Self
 from cellwright.errors import InputError
 
 _QUANTITY = re.compile(r"\s*([-+\d.,\s]*[\d.](?:[eE][-+]?\d+)?)\s*([^\W\d_]*)\s*")
+_DECIMAL_COMMA = re.compile(r"\d+,\d+")
 _PIXELS = {"px", "pixel", "pixels"}
 
 
@@ -75,16 +76,19 @@ class PixelSize:
         --------
         >>> PixelSize.parse("250 nm").steps
         (0.25, 0.25)
+        >>> PixelSize.parse(str(PixelSize((1, 2)))).steps
+        (1.0, 2.0)
         """
         numbers, unit = _split(text, "0.25um")
-        if re.fullmatch(r"\d+,\d+", numbers):
+        if _DECIMAL_COMMA.fullmatch(numbers):
             raise ValueError(f'"{text}" is ambiguous; write decimals with a point, as in 0.25um')
         steps = [float(f"{_number(n) * _micrometres(unit):.12g}") for n in numbers.split(",")]
         return cls(tuple(steps * 2 if len(steps) == 1 else steps))
 
     def __str__(self) -> str:
         square = len(self.steps) == 2 and self.steps[0] == self.steps[1]
-        return ",".join(f"{step:.12g}" for step in self.steps[square:]) + "um"
+        text = ",".join(f"{step:.12g}" for step in self.steps[square:])
+        return f"{text}.0um" if _DECIMAL_COMMA.fullmatch(text) else f"{text}um"
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """Running a method on its sample, without a window."""
 
 import itertools
+from functools import cache
 from pathlib import Path
 
 from cellwright.core.annotations import Annotations
@@ -13,6 +14,7 @@ from cellwright.study.api import run
 from cellwright.study.results import Results
 
 
+@cache
 def warm_up(method: AnyMethod) -> None:
     """Run a method on a small sample, so that its kernels are compiled before the first stroke."""
     specimen, context = WARM_UPS[method.name](), Context()

@@ -70,7 +70,7 @@ class _Text(QLineEdit):
 
     def value(self) -> str:
         text: str = self.text()
-        one_length = text.count(",") == 1 and self._sizes
+        one_length = self._sizes and text.count(",") == 1 and "." not in text
         return text.replace(",", ".") if self._one_number or one_length else text
 
     def set_value(self, value: object) -> None:

@@ -55,8 +55,8 @@ def is_bright_field(channels: Sequence[Array]) -> bool:
     """Say whether an image is a colour picture of dark things on a light ground."""
     if len(channels) != 3:
         return False
-    grey = np.mean([each.ravel()[:: each.size // 50_000 | 1] for each in channels], axis=0)
-    dark, middle, light = np.quantile(grey, (0.005, 0.5, 0.995))
+    grey = np.mean([each.ravel()[:: each.size // 200_000 | 1] for each in channels], axis=0)
+    dark, middle, light = np.quantile(grey, (0.0003, 0.5, 0.9997))  # Cells may be few.
     return bool(middle > 0.45 * light and middle - dark > 0.8 * (light - middle) > 0)
 
 

@@ -109,7 +109,8 @@ def _calmness(lifetime: FloatArray, valid: FloatArray) -> FloatArray:
 
 def _lit(photons: FloatArray, around: FloatArray) -> BoolArray:
     """Tell light from the darkest level by a Poisson graph cut, however dim it is."""
-    dark, bright = np.quantile(around[::2, ::2], [0.1, 0.995]).tolist()
+    brightest = min(0.005, 200 / around.size)  # In a large field, one cell is enough.
+    dark, bright = np.quantile(around[::2, ::2], [0.1, 1 - brightest]).tolist()
     dark = max(dark, 0.1)
     lit = 3 * dark + 3
     if dark > _STARVED or bright < lit:
