@@ -3,9 +3,12 @@ BIN := .venv/bin
 # Tests open real windows. On Linux they get a virtual screen, so they neither need nor take yours.
 SCREEN = $(if $(shell command -v xvfb-run),xvfb-run -a -s "-screen 0 1600x1000x24")
 PEERS := histomicstk elf cellprofiler bigfish
+LOWEST := build/lowest/bin
+ACCURACY := stain_accuracy stain_noise membrane_accuracy membrane_teaching flim_accuracy \
+	fish_accuracy fish_positions coloc_accuracy coloc_ablation
 PYTHON39 ?= python3.9
 
-.PHONY: install demo test bench system
+.PHONY: install demo test bench accuracy package lowest system
 
 install: .venv/installed
 
@@ -24,22 +27,20 @@ test: system .venv/installed-test
 	QT_API=pyside6 PYTEST_QT_API=pyside6 $(SCREEN) $(BIN)/pytest --numprocesses 2 tests/acceptance/test_widgets.py
 
 bench: system .venv/installed-bench $(PEERS:%=.peers/%/installed)
-	$(SCREEN) $(BIN)/python benchmarks/stain_speed.py
-	$(BIN)/python benchmarks/kernels.py
-	$(BIN)/python benchmarks/stain_noise.py
-	$(BIN)/python benchmarks/stain_accuracy.py
-	$(SCREEN) $(BIN)/python benchmarks/membrane_speed.py
-	$(BIN)/python benchmarks/membrane_accuracy.py
-	$(BIN)/python benchmarks/membrane_teaching.py
-	$(BIN)/python benchmarks/flim_speed.py
-	$(BIN)/python benchmarks/flim_accuracy.py
-	$(BIN)/python benchmarks/fish_accuracy.py
-	$(BIN)/python benchmarks/fish_positions.py
-	$(SCREEN) $(BIN)/python benchmarks/fish_speed.py
-	$(SCREEN) $(BIN)/python benchmarks/coloc_speed.py
-	$(BIN)/python benchmarks/coloc_ablation.py
-	$(BIN)/python benchmarks/coloc_accuracy.py
-	$(BIN)/python benchmarks/batches.py
+	$(SCREEN) $(BIN)/python benchmarks/speed.py
+
+accuracy: .venv/installed-bench $(PEERS:%=.peers/%/installed)
+	for name in $(ACCURACY); do $(BIN)/python benchmarks/$$name.py || exit; done
+
+package: system
+	$(SCREEN) $(PYTHON) scripts/check_package.py
+
+lowest: system
+	$(PYTHON) -m venv --clear build/lowest
+	$(LOWEST)/python -m pip install --quiet uv
+	$(LOWEST)/uv pip install --quiet --python $(LOWEST)/python --resolution lowest-direct ".[gui]"
+	$(LOWEST)/uv pip install --quiet --python $(LOWEST)/python ".[test]"
+	$(SCREEN) $(LOWEST)/pytest --numprocesses 2 --dist loadfile tests
 
 system:
 	@sh scripts/system_packages.sh xvfb xauth g++ chromium

@@ -1,7 +1,6 @@
 """Batches and large images: cores, a plain loop, ten times the images, memory, and seams."""
 
 import os
-import subprocess
 import sys
 import time
 from dataclasses import replace
@@ -10,9 +9,8 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
-import psutil
 import tifffile
-from material import DATA, ki67_fields, print_table
+from material import DATA, command, ki67_fields, print_table, race
 from scipy import ndimage as ndi
 from skimage import color, feature, filters, measure, segmentation
 
@@ -20,24 +18,7 @@ import cellwright
 from cellwright import samples
 from cellwright.algorithms.overlap import compare
 
-COMMAND = Path(sys.executable).with_name("cellwright")
 RECIPE = Path(__file__).parent.parent / "sample_data/ki67.cellwright"
-
-
-def command(*words, cores=None):
-    """Return the seconds, and the peak megabytes of the command with its workers."""
-    start, peak = time.perf_counter(), 0
-    with psutil.Popen([COMMAND, *map(str, words)], stdout=subprocess.DEVNULL) as run:
-        if cores:
-            run.cpu_affinity(run.cpu_affinity()[:cores])
-        while run.poll() is None:
-            try:
-                peak = max(peak, sum(each.memory_info().rss for each in (run, *run.children())))
-            except psutil.NoSuchProcess:
-                continue
-            time.sleep(0.1)
-    assert run.returncode == 0
-    return {"s": time.perf_counter() - start, "MB": peak >> 20}
 
 
 def plain_loop(paths, folder):
@@ -75,6 +56,8 @@ def batches(scratch):
     plain = {"": "scikit-image, from 8 images", "s": (time.perf_counter() - start) * 192 / 8}
     rows = pd.DataFrame([run(192, 2), run(192, 1), plain, run(19, 2)])
     print_table("At 1280 x 960", rows.assign(ratio=rows["s"] / rows["s"][0]))
+    race("192 images", rows["s"][0], "ourselves on one core", rows["s"][1], 1.7)
+    race("192 images", rows["s"][0], "a scikit-image loop", rows["s"][2], 3)
 
 
 def large(scratch):

@@ -1,6 +1,5 @@
 """The speed of `coloc`, beside torchvision's FCOS. It opens a real window, so it needs a screen."""
 
-import time
 from dataclasses import replace
 from functools import partial
 
@@ -8,7 +7,7 @@ import napari
 import numpy as np
 import pandas as pd
 import torch
-from material import print_table, seconds
+from material import once, print_table, race, seconds
 from qtpy.QtTest import QTest
 from qtpy.QtWidgets import QApplication
 from torchvision.models.detection import fcos_resnet50_fpn
@@ -19,11 +18,6 @@ from cellwright.core.context import Context
 from cellwright.methods.coloc.cells import detect_cells
 from cellwright.widgets.coloc import ColocWidget
 from cellwright.widgets.image_layers import as_layer
-
-
-def once(work):
-    start = time.perf_counter()
-    return work(), time.perf_counter() - start
 
 
 def detection(recipe, image):
@@ -66,18 +60,13 @@ def main():
     peer = fcos_resnet50_fpn(weights_backbone=None, num_classes=3, min_size=1024).eval()
     with torch.inference_mode():
         theirs = seconds(partial(peer, [torch.from_numpy(field.pixels.astype("f"))]), 3)
-    ours, large = (
-        seconds(partial(detection, recipe, field)),
-        replace(field, data=np.tile(field.pixels, (2, 5))),
-    )
+    ours = seconds(partial(detection, recipe, field))
     times = {
         "fit": fitting,
         "training on": training_on,
         "detection": ours,
         "torchvision's FCOS": theirs,
-        "ratio": theirs / ours,
-        "whole run": seconds(partial(cellwright.run, recipe, field)),
-        "ten times": seconds(partial(cellwright.run, recipe, large), 1),
+        "ratio": race("detection", ours, "torchvision's FCOS", theirs, 20)["ratio"],
         "first guess": seconds(partial(cellwright.run, "coloc", field)),
     }
     print_table("Three channels of 1024², cells of 16 px, in seconds", [times])

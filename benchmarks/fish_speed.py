@@ -1,20 +1,15 @@
 """The speed of `fish` beside its peers. It opens a real window, so it needs a screen."""
 
 import statistics
-import subprocess
-import sys
 import time
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import napari
 import nuclei
 import numpy as np
 import SimpleITK as sitk  # noqa: N813
-import tifffile
-from material import print_table, seconds
+from material import print_table, race, seconds
 from peers import peer
 from qtpy.QtTest import QTest
 from qtpy.QtWidgets import QApplication
@@ -35,10 +30,6 @@ from cellwright.widgets.fish import FishWidget
 from cellwright.widgets.samples import layers_of
 
 THREADS = Context().threads
-
-
-def row(work, ours, peer_name, theirs, note=""):
-    return {"work": work, "s": ours, "peer": peer_name, "ratio": theirs / ours, "": note}
 
 
 def level_sets(name, specimen):
@@ -63,7 +54,7 @@ def level_sets(name, specimen):
 
     overlaps = ((found & truth).sum() / (found | truth).sum() for found in (ours(), theirs()))
     note = "IoU {:.3f} against {:.3f}".format(*overlaps)
-    return row(f"level set, {name}", seconds(ours, 3), "SimpleITK", seconds(theirs, 1), note)
+    return race(f"level set, {name}", seconds(ours, 3), "SimpleITK", seconds(theirs, 1), 5, note)
 
 
 def default_nuclei(name, case, ask):
@@ -77,8 +68,8 @@ def default_nuclei(name, case, ask):
     options = {"diameter": case.diameter, **nuclei.firsts(nuclei.CELLPROFILER)}
     theirs = statistics.median(sum(ask(p, **options)[1] for p in planes) for _ in range(3))
     told = partial(ours, diameter=f"{case.diameter}px")
-    yield row(f"nuclei, {name}", seconds(ours), "CellProfiler", theirs)
-    yield row("the same, told the diameter", seconds(told), "CellProfiler", theirs)
+    yield race(f"nuclei, {name}", seconds(ours), "CellProfiler", theirs)
+    yield race(f"nuclei, {name}, told the diameter", seconds(told), "CellProfiler", theirs)
 
 
 def spots(name, specimen, ask):
@@ -96,7 +87,9 @@ def spots(name, specimen, ask):
         ("blob_log", seconds(partial(nuclei.blob_log, pixels, sigmas, level), 3), best),
         ("big-FISH", min(s for _, s in answers), nuclei.spot_f1(answers[0][0], truth)),
     ):
-        yield row(f"spots, {name}", own, peer_name, theirs, f"F1 {score:.3f} against {f1:.3f}")
+        yield race(
+            f"spots, {name}", own, peer_name, theirs, note=f"F1 {score:.3f} against {f1:.3f}"
+        )
 
 
 def clicks(specimen):
@@ -125,26 +118,6 @@ def clicks(specimen):
     return statistics.median(times)
 
 
-def command(specimen):
-    with TemporaryDirectory() as scratch:
-        axes, path = "C" + "ZYX"[-specimen.nuclei.ndim :], f"{scratch}/a.ome.tif"
-        sizes = {
-            f"PhysicalSize{a}": s for a, s in zip(axes[1:], specimen.image().spacing, strict=True)
-        }
-        tifffile.imwrite(
-            path, specimen.pixels, photometric="minisblack", metadata={"axes": axes, **sizes}
-        )
-        line = [
-            Path(sys.executable).with_name("cellwright"),
-            "run",
-            "fish",
-            path,
-            "-o",
-            f"{scratch}/o",
-        ]
-        return seconds(partial(subprocess.run, line, check=True, capture_output=True), 1)
-
-
 def main():
     plane = samples.genes(50, (1024, 1024), replace(FIBROBLASTS, diameter=44))
     stack = samples.genes(51, (24, 384, 384), replace(FIBROBLASTS, height=0.6))
@@ -162,22 +135,8 @@ def main():
     with peer("bigfish") as ask:
         rows += [each for name, specimen in both.items() for each in spots(name, specimen, ask)]
     print_table("Beside the peers", rows)
-    rows = []
-    for name, specimen in both.items():
-        image = specimen.image()
-        tiled = replace(image, data=np.tile(image.pixels, (2, 5)))
-        run = partial(cellwright.run, "fish")
-        rows.append(
-            {
-                "": name,
-                "Python": seconds(partial(run, image), 3),
-                "ten times": seconds(partial(run, tiled), 1),
-                "published": seconds(partial(run, image, algorithm="published"), 1),
-                "command": command(specimen),
-                "click": clicks(specimen),
-            }
-        )
-    print_table("The whole method with two probes, in seconds", rows)
+    times = {name: clicks(specimen) for name, specimen in both.items()}
+    print_table("From a click to the new colours, in seconds", [times])
 
 
 if __name__ == "__main__":

@@ -1,16 +1,12 @@
 """The speed of `flim` and of sweeps, beside their peers."""
 
-import subprocess
 import sys
 from functools import partial
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import igraph
 import leidenalg
 import numpy as np
-import tifffile
-from material import DATA, print_table, seconds
+from material import DATA, print_table, race, seconds
 from maxflow import fastmin
 from phasorpy.io import signal_from_ptu, signal_from_sdt
 from phasorpy.lifetime import phasor_to_apparent_lifetime
@@ -54,8 +50,8 @@ def by_spectrum(lifetimes):
     return spectrum_of(bins).cluster(0, 4)[bins.slots]
 
 
-def row(work, ours, theirs=np.nan, note=""):
-    return {"work": work, "s": ours, "peer's s": theirs, "x": theirs / ours, "": note}
+def row(work, ours):
+    return {"work": work, "s": ours}
 
 
 def against_leiden():
@@ -80,7 +76,7 @@ def against_leiden():
         for x in (by_intervals(lifetimes), found[0])
     )
     note = f"H {ours:.1f}, theirs {peer:.1f}"
-    yield row("Potts, 48², Leiden", seconds(partial(by_intervals, lifetimes)), theirs, note)
+    yield race("Potts, 48²", seconds(partial(by_intervals, lifetimes)), "Leiden", theirs, 100, note)
     for side in (512, 1024, 2048):
         yield row(f"Potts, {side}²", seconds(partial(by_intervals, values(side))))
 
@@ -91,7 +87,9 @@ def against_scikit_learn():
         4, gamma=0.5 / histogram(lifetimes).mean_distance() ** 2, random_state=0
     )
     theirs = seconds(partial(peer.fit, lifetimes[:, None]), 1)
-    yield row("spectral, 80², scikit-learn", seconds(partial(by_spectrum, lifetimes)), theirs)
+    yield race(
+        "spectral, 80²", seconds(partial(by_spectrum, lifetimes)), "scikit-learn", theirs, 20
+    )
     yield row("spectral, 1024²", seconds(partial(by_spectrum, values(1024))))
 
 
@@ -115,7 +113,7 @@ def against_pymaxflow():
         times = seconds(ours, 3), seconds(theirs, 1)
         above = (energy(costs - costs.min(0), labels, 1.2, 4) for labels in (ours(), found[0]))
         note = "energy {:.0f}, theirs {:.0f}".format(*above)
-        yield row(f"expansion, 512², {photons} photons, PyMaxflow", *times, note)
+        yield race(f"expansion, {photons} photons", times[0], "PyMaxflow", times[1], note=note)
 
 
 def against_phasorpy():
@@ -135,33 +133,15 @@ def against_phasorpy():
         def theirs(path=path, reader=reader):
             return phasor_to_apparent_lifetime(*phasor_from_signal(reader(path), axis="H")[1:], 80)
 
-        yield row(f"file to lifetimes, {path.suffix}, phasorpy", seconds(ours), seconds(theirs))
+        yield race(f"{path.suffix} to lifetimes", seconds(ours), "phasorpy", seconds(theirs), 1)
 
 
-def whole():
-    for side in (160, 512, 1620):
-        image = phantom(side)
-        yield row(
-            f"the default, {side}²", seconds(partial(cellwright.run, "flim", image, **MAP), 3)
-        )
-    image = phantom(512)
-    sweep = partial(cellwright.sweep, "flim", image, "gamma=0.01:100:25", **MAP)
+def replicas():
+    sweep = partial(cellwright.sweep, "flim", phantom(512), "gamma=0.01:100:25", **MAP)
     yield row("25 values of γ, 8 replicas, 512²", seconds(sweep, 3))
-    with TemporaryDirectory() as scratch:
-        tifffile.imwrite(
-            path := Path(scratch, "map.tif"), image, imagej=True, metadata={"axes": "CYX"}
-        )
-        command = [Path(sys.executable).with_name("cellwright"), "run", "flim", path, "--overwrite"]
-        command += [
-            *(f"--set={name}={value}" for name, value in MAP.items()),
-            "-o",
-            Path(scratch, "out"),
-        ]
-        shell = partial(subprocess.run, command, check=True, capture_output=True)
-        yield row("the default, 512², command line", seconds(shell, 1))
 
 
 if __name__ == "__main__":
-    races = (against_leiden, against_scikit_learn, against_pymaxflow, against_phasorpy, whole)
-    chosen = [race for race in races if race.__name__ in sys.argv or not sys.argv[1:]]
-    print_table("flim", [each for race in chosen for each in race()])
+    parts = (against_leiden, against_scikit_learn, against_pymaxflow, against_phasorpy, replicas)
+    chosen = [part for part in parts if part.__name__ in sys.argv or not sys.argv[1:]]
+    print_table("flim", [each for part in chosen for each in part()])

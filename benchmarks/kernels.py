@@ -3,7 +3,7 @@
 import timeit
 
 import numpy as np
-from material import print_table
+from material import print_table, race
 from scipy import ndimage as ndi
 from skimage import feature, graph, measure, segmentation, transform
 from sklearn.mixture import GaussianMixture
@@ -90,8 +90,9 @@ def main():
     }
     rows = []
     for name, rivals in races.items():
-        ours, theirs = (1000 * min(timeit.repeat(rival, number=1, repeat=5)) for rival in rivals)
-        rows.append({"": name, "ms": ours, "library's ms": theirs, "ratio": theirs / ours})
+        ours, theirs = (min(timeit.repeat(rival, number=1, repeat=5)) for rival in rivals)
+        work, peer = name.split(", ")
+        rows.append(race(f"kernel {work}", ours, peer, theirs))
     print_table("Kernels at 1280 x 960, and at 56 x 192 x 240", rows)
 
 

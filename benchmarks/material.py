@@ -1,16 +1,22 @@
-"""What the benchmarks run on. Real images are used where CELLWRIGHT_DATA names their folder."""
+"""What the benchmarks share. Real images are used where CELLWRIGHT_DATA names their folder."""
 
+import json
 import os
 import statistics
+import subprocess
+import sys
 import time
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import psutil
 from skimage import draw, io
 
 DATA = Path(os.environ["CELLWRIGHT_DATA"]) if "CELLWRIGHT_DATA" in os.environ else None
+COMMAND = Path(sys.executable).with_name("cellwright")
+RATIOS = "CELLWRIGHT_RATIOS"
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,14 +55,41 @@ def ki67_fields():
 
 
 def print_table(title, rows):
-    print(f"\n{title}\n{pd.DataFrame(rows).to_string(index=False, float_format='{:.3g}'.format)}")
+    text = pd.DataFrame(rows).to_string(index=False, float_format="{:.3g}".format, na_rep="")
+    print(f"\n{title}\n{text}", flush=True)
+
+
+def race(work, ours, peer, theirs, target=2.0, note=""):
+    """Return the row of a comparison, and note it for the table of all ratios."""
+    row = {"work": work, "s": ours, "peer": peer, "ratio": theirs / ours, "target": target}
+    if RATIOS in os.environ:
+        with Path(os.environ[RATIOS]).open("a") as log:
+            print(json.dumps(row), file=log)
+    return row | {"": note}
+
+
+def once(work):
+    start = time.perf_counter()
+    return work(), time.perf_counter() - start
 
 
 def seconds(work, repeats=7):
-    work()
-    times = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - start)
-    return statistics.median(times)
+    """Return the median time after a first call; with no repeats, that of the first."""
+    first = once(work)[1]
+    return statistics.median([once(work)[1] for _ in range(repeats)] or [first])
+
+
+def command(*words, cores=None):
+    """Return the seconds, and the peak megabytes of the command with its workers."""
+    start, peak = time.perf_counter(), 0
+    with psutil.Popen([COMMAND, *map(str, words)], stdout=subprocess.DEVNULL) as run:
+        if cores:
+            run.cpu_affinity(run.cpu_affinity()[:cores])
+        while run.poll() is None:
+            try:
+                peak = max(peak, sum(each.memory_info().rss for each in (run, *run.children())))
+            except psutil.NoSuchProcess:
+                continue
+            time.sleep(0.03)
+    assert run.returncode == 0
+    return {"s": time.perf_counter() - start, "MB": peak >> 20}

@@ -1,29 +1,24 @@
 """The speed of `membrane` beside its peers. It opens a real window, so it needs a screen."""
 
 import statistics
-import subprocess
 import sys
 import time
 import tracemalloc
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import napari
 import numpy as np
 import skfmm
-import tifffile
 from cells import real_cases, simulated
 from elf_tuning import tune
-from material import print_table, seconds
+from material import print_table, race, seconds
 from peers import peer
 from qtpy.QtTest import QTest
 from qtpy.QtWidgets import QApplication
 from skimage.segmentation import watershed
 
-import cellwright
 from cellwright.algorithms.filters import gaussian
 from cellwright.algorithms.flooding import flood
 from cellwright.algorithms.marching import march
@@ -31,6 +26,8 @@ from cellwright.core.image import Image
 from cellwright.methods.membrane.published import darkest_in_cubes
 from cellwright.samples.packing import Packing
 from cellwright.widgets.membrane import MembraneWidget
+
+TARGETS = {"march, 1 thread": (7, 3, 1), "march, 2 threads": (12, 5, 1)}
 
 
 def peak_bytes(work):
@@ -59,7 +56,11 @@ def marching(case, ask):
             ("flood, 1 thread", partial(flood, cost, seeds)),
         ):
             ours, held = seconds(work), peak_bytes(work) + cost.nbytes + seeds.nbytes
-            ratios = {f"x {peer}": theirs / ours for peer, theirs in peers.items()}
+            targets = TARGETS.get(title, (2, 2, 2))
+            ratios = {
+                f"x {peer}": race(f"{title}, {name}", ours, peer, theirs, target)["ratio"]
+                for (peer, theirs), target in zip(peers.items(), targets, strict=True)
+            }
             rows.append(
                 {"seeds": name, "work": title, "s": ours, **ratios, "B/voxel": held / cost.size}
             )
@@ -74,6 +75,7 @@ def whole_runs(cases, ask):
             settings, theirs = tune(ask, case, binning)
             times = (ask(case.image.pixels[0], **settings)[1] for _ in range(5))
             peer_time, our_time = statistics.median(times), seconds(case.analyse)
+            race(f"membrane, {case.name}", our_time, f"elf, binned by {binning}", peer_time)
             rows.append(
                 {"image": case.name, "s": our_time, "F": ours[0], "F1": ours[1]}
                 | {
@@ -155,36 +157,6 @@ def in_the_widget(case):
     ]
 
 
-def by_size(case):
-    rows, pixels = [], case.image.pixels[0]
-    for name, stack in (
-        ("a tenth", pixels[:, *(slice(n // 3, round(0.65 * n)) for n in pixels.shape[1:])]),
-        ("once", pixels),
-        (
-            "ten times",
-            np.pad(pixels, [(0, 0), (0, pixels.shape[1]), (0, 4 * pixels.shape[2])], "reflect"),
-        ),
-    ):
-        with TemporaryDirectory() as scratch:
-            tifffile.imwrite(
-                path := Path(scratch, "stack.tif"), stack, imagej=True, metadata={"axes": "ZYX"}
-            )
-            python = partial(cellwright.run, "membrane", stack, axes="ZYX", z_ratio=case.z_step)
-            command = [Path(sys.executable).with_name("cellwright"), "run", "membrane", path]
-            command += [
-                "--set",
-                f"z_ratio={case.z_step}",
-                "--overwrite",
-                "-o",
-                Path(scratch, "out"),
-            ]
-            shell = partial(subprocess.run, command, check=True, capture_output=True)
-            row = {"Python s": seconds(python, 3), "command s": seconds(shell, 3)}
-            rows.append({"size": name, **row, "peak MB": peak_bytes(python) / 1e6})
-    print_table(f"By size, on the {case.name}, with the diameter estimated", rows)
-    return replace(case, name="ten times", image=Image(stack[None]), truth=stack)
-
-
 def main():
     block = simulated("simulated", (128, 256, 256), Packing(50, z_step=1, span=np.inf, blur=1.5), 0)
     real = real_cases()
@@ -196,7 +168,10 @@ def main():
         if "runs" in parts:
             whole_runs(cases, ask)
     if "widget" in parts:
-        large = by_size(real.get("worm", block))
+        usual = real.get("worm", block)
+        _, height, width = usual.truth.shape
+        stack = np.pad(usual.image.pixels[0], [(0, 0), (0, height), (0, 4 * width)], "reflect")
+        large = replace(usual, name="ten times", image=Image(stack[None]), truth=stack)
         rows = [row for case in [*cases[:2], large] for row in in_the_widget(case)]
         print_table("In a real window", rows)
 

@@ -1,11 +1,9 @@
-"""`stain` beside its peers at 1280 x 960, through Python, the widget and the command line."""
+"""`stain` beside its peers at 1280 x 960, in Python and in a real window."""
 
 import json
 import subprocess
-import sys
 import tempfile
 import time
-import tracemalloc
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,8 +11,7 @@ import cv2
 import maxflow
 import napari
 import numpy as np
-import tifffile
-from material import ki67_fields, print_table, seconds
+from material import ki67_fields, print_table, race, seconds
 from qtpy.QtWidgets import QApplication
 from skimage import draw
 from sklearn.mixture import GaussianMixture
@@ -181,14 +178,14 @@ def against_peers(name, rgb, strokes, scratch):
     races = [
         ("strokes to mask", default, "grabCut", grab),
         ("strokes to mask", default, "scikit-learn, PyMaxflow", plain),
-        ("the same, published", published, "scikit-learn, PyMaxflow", plain),
+        ("strokes to mask, published", published, "scikit-learn, PyMaxflow", plain),
         (
             "further stroke",
             seconds(lambda: strokes_to_mask(image, next(further), kept)),
             "grabCut",
             grab,
         ),
-        ("the same, in the widget", to_mask, "grabCut", grab),
+        ("further stroke, in the widget", to_mask, "grabCut", grab),
     ]
     if HISTOMICSTK.exists():
         np.save(scratch / "rgb.npy", rgb)
@@ -196,45 +193,19 @@ def against_peers(name, rgb, strokes, scratch):
         for size, (theirs, count) in json.loads(subprocess.check_output(command)).items():
             peer = f"HistomicsTK, {size}, {count} nuclei"
             races.append(("image to classified nuclei", classified, peer, theirs))
-            races.append(("the same, with mask and cells", whole, peer, theirs))
-    rows = [{"": a, "s": b, "peer": c, "peer's s": d, "ratio": d / b} for a, b, c, d in races]
+            races.append(("the whole run", whole, peer, theirs))
+    rows = [race(f"stain, {name}: {work}", *rest) for work, *rest in races]
     print_table(f"{name}, {len(cellwright.run(recipe, rgb).objects)} nuclei", rows)
     cost, mask = plain_cut(rgb, strokes)
     ours, theirs = energy(GraphCut(rgb, mu=100).solve(cost), cost, rgb), energy(mask, cost, rgb)
     print(f"Energy on the same costs: ours {ours:.3f}, plain PyMaxflow's {theirs:.3f}")
     print(f"Widget: {to_table:.2f} s to the new table; main thread held {stalled:.2f} s at most")
-    return recipe
-
-
-def by_size(recipe, rgb, scratch):
-    cellwright.save_recipe(recipe, scratch / "r.cellwright", overwrite=True)
-    command, rows = [Path(sys.executable).with_name("cellwright"), "run", "r.cellwright", "in"], []
-    sizes = ((rgb[:320, :384], 1), (rgb, 1), (np.tile(rgb, (2, 5, 1)), 1), (rgb, 20))
-    for pixels, count in sizes:
-        (scratch / "in").mkdir(exist_ok=True)
-        for index in range(count):
-            tifffile.imwrite(scratch / f"in/{index}.tif", pixels)
-
-        def python(images=[pixels] * count):
-            cellwright.run(recipe, images)
-
-        def shell():
-            subprocess.check_output([*command, "-o", "out", "--overwrite"], cwd=scratch)
-
-        tracemalloc.start()
-        python()
-        peak = tracemalloc.get_traced_memory()[1] / 1e6
-        tracemalloc.stop()
-        row = {"images": count, "megapixels": pixels.size / 3e6, "Python s": seconds(python, 3)}
-        rows.append({**row, "arrays MB": round(peak), "command line s": seconds(shell, 1)})
-    print_table("By size", rows)
 
 
 def main():
     with tempfile.TemporaryDirectory() as scratch:
         for name, rgb, strokes in specimens():
-            recipe = against_peers(name, rgb, strokes, Path(scratch))
-        by_size(recipe, rgb, Path(scratch))
+            against_peers(name, rgb, strokes, Path(scratch))
 
 
 if __name__ == "__main__":

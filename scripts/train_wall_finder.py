@@ -1,6 +1,6 @@
 """Train the networks that find walls, on simulated tissue alone.
 
-Needs the `train` extra, and takes about 30 minutes on two cores.
+It takes about 30 minutes on two cores.
 """
 
 import argparse

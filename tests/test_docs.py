@@ -6,11 +6,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from cases import case_of
 
 import cellwright
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/**/*.md"))]
 
 
 def blocks(page, language):
@@ -23,19 +24,19 @@ def clone(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-@pytest.mark.parametrize(
-    "page", ["README.md", "docs/commands.md", "docs/membrane.md", "docs/flim.md", "docs/sweeps.md"]
-)
+def commands(page):
+    return re.findall(r"^cellwright (.*)", "".join(blocks(page, "sh")), re.MULTILINE)
+
+
+@pytest.mark.parametrize("page", [*filter(commands, PAGES)], ids=lambda page: page.name)
 def test_the_commands_run(clone, cli, page):
-    lines = re.findall(r"^cellwright (.*)", "".join(blocks(page, "sh")), re.MULTILINE)
-    assert lines
-    for line in lines:
+    for line in commands(page):
         assert Path(cli(line).split(": ")[-1].strip()).exists()
 
 
 def test_the_python_example_finds_the_true_percentages(clone):
     names = {}
-    exec(*blocks("docs/commands.md", "python"), names)
+    exec(*blocks("docs/python.md", "python"), names)
     truth = pd.read_csv("sample_data/samples.csv")["true_percent_positive"].tolist()
     assert names["results"].images["percent_positive"].tolist() == pytest.approx(truth, abs=3)
 
@@ -47,7 +48,7 @@ def test_the_settings_reference_is_current():
 
 def test_every_column_is_explained(recipe, ki67):
     results = cellwright.run(recipe, ki67.rgb, regions=ki67.strokes, pixel_size="1um")
-    explained = set(re.findall(r"`(\w+)`", (ROOT / "docs/files.md").read_text("utf-8")))
+    explained = set(re.findall(r"`(\w+)`", (ROOT / "docs/columns.md").read_text("utf-8")))
     assert {*results.objects, *results.images, *results.regions} <= explained
 
 
@@ -56,7 +57,7 @@ def test_every_column_of_membrane_is_explained(bricks, plane):
     pixels, truth = np.stack([bricks.image()[plane]] * 2), bricks.truth[plane]
     given = {"axes": "C" + "ZYX"[-truth.ndim :], "pixel_size": "1,1,1um", "channel": 0}
     results = cellwright.run("membrane", pixels, truth=truth, **given)
-    explained = set(re.findall(r"`(\w+)`", (ROOT / "docs/files.md").read_text("utf-8")))
+    explained = set(re.findall(r"`(\w+)`", (ROOT / "docs/columns.md").read_text("utf-8")))
     columns = {*results.objects, *results.images, *results.tables["contacts"]}
     assert columns - explained == {"wall_mean_channel_1"}
 
@@ -69,10 +70,28 @@ def test_the_stored_recipe_of_flim_keeps_its_classes_and_every_column_is_explain
     assert results.objects[["label", "lifetime_ns"]].to_numpy().tolist() == [
         [2, pytest.approx(2.5, rel=0.02)]
     ]
-    pages = "".join((ROOT / f"docs/{name}.md").read_text("utf-8") for name in ("files", "sweeps"))
+    pages = "".join((ROOT / f"docs/{name}.md").read_text("utf-8") for name in ("columns", "sweeps"))
     swept = cellwright.sweep("flim", path, "classes=1:2:2")
     columns = {*results.objects, *results.images, *results.tables["cells"], *swept}
     assert columns - set(re.findall(r"`(\w+)`", pages)) == {"classes"}
+
+
+@pytest.mark.parametrize("method", ["fish", "coloc"])
+def test_every_column_of_a_study_is_explained(tmp_path, method):
+    case = case_of(method)
+    sheet = {"image": [case.save(tmp_path / f"{n}.tif").name for n in "ab"], "group": ["a", "b"]}
+    results = case.run(tmp_path, samples=sheet, output=tmp_path / "out")
+    tables = (results.objects, results.images, results.comparison, *results.tables.values())
+    words = re.findall(r"`([\w+]+)`", (ROOT / "docs/columns.md").read_text("utf-8"))
+    words += ["group", "specimen", "m2_A_B", "pearson_A_B"]
+    explained = re.compile(
+        "|".join(
+            re.sub("NAME|CLASS|[AB+]+", ".+", word)
+            for word in words
+            if "_" in word or word.islower()
+        )
+    )
+    assert [name for table in tables for name in table if not explained.fullmatch(name)] == []
 
 
 def test_the_stored_recipe_of_membrane_still_finds_the_cells():

@@ -1,6 +1,7 @@
 name: napari-cellwright
 display_name: Cellwright
-categories: [Annotation, Measurement, Segmentation]
+visibility: public
+categories: [Annotation, IO, Measurement, Segmentation]
 contributions:
   commands:
     - id: napari-cellwright.stain

@@ -260,7 +260,7 @@ def test_samples_open_with_their_strokes_and_settings(user):
 
 
 def test_the_demo_fits_a_dock_of_400_by_800(make_napari_viewer, qtbot):
-    widget = open_demo(make_napari_viewer(show=True), "stain")
+    widget = open_demo("stain", make_napari_viewer(show=True))
     qtbot.waitUntil(lambda: not widget.busy, timeout=180_000)
     widget.setFixedSize(400, 800)
     qtbot.wait(50)

@@ -1,6 +1,7 @@
 """The one way in which hot loops are compiled."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
@@ -18,7 +19,10 @@ def kernel(function: Function) -> Function:
     Kernels are never ``parallel``: numba's fallback threading layer aborts the process when
     two threads enter it. NaN and infinity keep their meaning; sums may be reordered.
     """
-    return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
+    compiled = numba.njit(**_OPTIONS)(function)
+    with suppress(RuntimeError):  # Neither the package's folder nor the user's can be written.
+        compiled.enable_caching()
+    return cast(Function, compiled)
 
 
 def inline(function: Function) -> Function:

@@ -125,7 +125,7 @@ class Method(ABC, Generic[SettingsT, ModelT, SurveyT]):
     """From the bottom up, by the name of their folder in the output."""
     charts: ClassVar[Mapping[str, str]] = {}
     """The titles of its further plots in the widget, and what each shows."""
-    class_colours: ClassVar[Mapping[str, str]]
+    class_colours: ClassVar[Mapping[str, str]] = {"object": "#2ec4b6"}
 
     @abstractmethod
     def fit(
@@ -159,21 +159,23 @@ class Method(ABC, Generic[SettingsT, ModelT, SurveyT]):
     ) -> Result:
         """Find and measure the objects in a block of the image. A small image is one block."""
 
-    @abstractmethod
     def summarise(self, objects: pd.DataFrame) -> Summary:
         """Add up the objects that count, of an image or a region."""
+        return {"count": len(objects)}
 
-    @abstractmethod
     def headline(self, summary: Summary, /) -> str:
         """Say a summary in one line."""
+        return f"{summary['count']:,} found"
 
-    @abstractmethod
     def classes(self, objects: pd.DataFrame) -> list[str]:
         """Return each object's key among the `colours`."""
+        return [next(iter(self.class_colours))] * len(objects)
 
-    @abstractmethod
-    def plot(self, axes: "Axes", objects: pd.DataFrame, cutoffs: Mapping[str, float]) -> None:
-        """Draw the distribution of the objects that count, along the axis of the cut-offs."""
+    def plot(self, axes: "Axes", objects: pd.DataFrame, cutoffs: Mapping[str, float]) -> None:  # noqa: ARG002
+        """Draw the objects that count along the axis of the cut-offs; or their first measure."""
+        first = objects.columns[list(objects).index("excluded") + 1]
+        axes.hist(objects[first], 30)
+        axes.set(xlabel=first, ylabel="Objects")
 
     def describe(self, tables: Tables, /) -> str:
         """Say in one line what a result adds up to, and how many of its objects do not count."""

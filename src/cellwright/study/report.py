@@ -116,7 +116,7 @@ def _methods(recipe: Recipe, counting: Sequence[Record], comparison: Comparison 
         f"{len(counting):,} image{'s were' if len(counting) != 1 else ' was'} analysed with "
         f"Cellwright {__version__} ({method.name}, {algorithm} algorithm), "
         f"after {authors} et al. ({year}).",
-        method.procedure.get(algorithm, method.procedure["published"]),
+        method.procedure.get(algorithm) or method.procedure["published"],
         f"The same settings held for all images{f' ({values})' * bool(values)}.",
     ]
     if comparison and (tests := comparison.table["test"][comparison.table["test"] != ""]).size:

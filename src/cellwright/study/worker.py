@@ -7,7 +7,10 @@ import os
 import signal
 import sys
 import threading
+import time
+from contextlib import suppress
 
+import psutil
 from distributed import Security, Worker
 
 
@@ -21,8 +24,12 @@ async def _serve(address: str, keys: dict[str, str]) -> None:
         await worker.finished()
 
 
-def _end_with_the_parent() -> None:
-    os.read(sys.stdin.fileno(), 1)
+def _end_with(parent: int) -> None:
+    """Poll: on Windows, a thread that waits on a pipe would block the loading of libraries."""
+    with suppress(psutil.NoSuchProcess):
+        process = psutil.Process(parent)
+        while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+            time.sleep(0.2)
     os._exit(0)
 
 
@@ -30,5 +37,6 @@ if __name__ == "__main__":
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle.
     logging.disable(logging.ERROR)
     if invitation := sys.stdin.readline():
-        threading.Thread(target=_end_with_the_parent, daemon=True).start()
-        asyncio.run(_serve(*json.loads(invitation)))
+        parent, address, keys = json.loads(invitation)
+        threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
+        asyncio.run(_serve(address, keys))

@@ -164,7 +164,7 @@ def local(count: int, shared: Shared, context: Context) -> Iterator[Workers[Shar
         client = stack.enter_context(Client(cluster, security=security, set_as_default=False))
         stack.callback(_stop, processes)
         keys = {name: getattr(security, name) for name in _TLS}
-        invitation = json.dumps([cluster.scheduler_address, keys]).encode() + b"\n"
+        invitation = json.dumps([os.getpid(), cluster.scheduler_address, keys]).encode() + b"\n"
         told: set[int] = set()
         deaths = itertools.count(1)
 

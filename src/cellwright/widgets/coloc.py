@@ -148,6 +148,3 @@ class ColocWidget(TrainingWidget):
             objects, depth = self.outcome.objects, self.outcome.result.details.census.cell[0] / 2
             colours = self._method.colours(objects)
             show_boxes(self._viewer, self._workspace.roles, self._subject, objects, colours, depth)
-
-
-WIDGET = ColocWidget

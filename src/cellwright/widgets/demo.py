@@ -1,21 +1,22 @@
 """The demonstration, in a window."""
 
-from importlib import import_module
 from typing import Any
 
 import napari
 
-from cellwright.methods import method_named
-from cellwright.samples import DEMOS
+from cellwright.study.demo import demo_sample
+from cellwright.widgets import widget_of
 from cellwright.widgets.samples import layers_of
 from cellwright.widgets.shell import MethodWidget
 
 
-def open_demo(viewer: Any, name: str) -> MethodWidget:
-    """Add a method's sample, its strokes and its widget to a viewer."""
-    for data, properties, kind in layers_of(DEMOS[name](), name):
+def open_demo(name: str, viewer: Any = None) -> MethodWidget:
+    """Add a method's sample, its strokes and its widget to a viewer, by default a new one."""
+    layers = layers_of(demo_sample(name), name)
+    viewer = viewer or napari.Viewer(title="Cellwright")
+    for data, properties, kind in layers:
         getattr(viewer, f"add_{kind}")(data, **properties)
-    widget: MethodWidget = import_module(f"{__package__}.{name}").WIDGET(viewer)
+    widget = widget_of(name, viewer)
     viewer.window.add_dock_widget(widget, name=f"Cellwright: {name}")
     viewer.reset_view()
     return widget
@@ -23,6 +24,5 @@ def open_demo(viewer: Any, name: str) -> MethodWidget:
 
 def show_demo(name: str) -> None:
     """Open napari on the demonstration, and return when it is closed."""
-    method_named(name)
-    open_demo(napari.Viewer(title="Cellwright"), name)
+    open_demo(name)
     napari.run()

@@ -114,6 +114,3 @@ class FishWidget(MethodWidget):
         channel = next(str(each.channel) for each in probed if each.name == name)
         others = (pair for pair in (own.pairs if own else ()) if pair[0] not in {channel, name})
         self.form.set_value("channel_thresholds", ByChannel((*others, (channel, value))))
-
-
-WIDGET = FishWidget

@@ -11,6 +11,3 @@ class FlimWidget(MethodWidget):
 
     def __init__(self, napari_viewer: Any) -> None:
         super().__init__(napari_viewer, method_named("flim"))
-
-
-WIDGET = FlimWidget

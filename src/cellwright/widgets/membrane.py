@@ -111,6 +111,3 @@ class MembraneWidget(MethodWidget):
                 self.quiz.ask(self._subject, question, review.proof.claims.cutup.scale.diameter)
         elif self._asking:
             self._stop_asking()
-
-
-WIDGET = MembraneWidget

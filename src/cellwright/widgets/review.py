@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, replace
 from functools import partial
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +20,7 @@ from cellwright.io.folder import OutputFolder
 from cellwright.io.records import Record, joined
 from cellwright.study import finished, quality
 from cellwright.study.inputs import input_of
+from cellwright.widgets import widget_of
 from cellwright.widgets.folder_panel import FolderPanel
 from cellwright.widgets.form import Choice
 from cellwright.widgets.image_layers import as_layer
@@ -188,9 +188,7 @@ class ReviewWidget(FolderPanel):
         self._viewer.reset_view()
 
     def _equip(self, recipe: Recipe, layer: Any, marks: Annotations) -> None:
-        self.tools = tools = import_module(f"{__package__}.{recipe.method.name}").WIDGET(
-            self._viewer
-        )
+        self.tools = tools = widget_of(recipe.method.name, self._viewer)
         tools.only_correct()
         self._column.insertWidget(self._column.count() - 1, tools, 100)
         tools.show()

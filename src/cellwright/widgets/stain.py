@@ -11,6 +11,3 @@ class StainWidget(TrainingWidget):
 
     def __init__(self, napari_viewer: Any) -> None:
         super().__init__(napari_viewer, method_named("stain"))
-
-
-WIDGET = StainWidget
