@@ -17,6 +17,7 @@ from cellwright.algorithms.labels import moments_of, shapes_of, sums_over, total
 from cellwright.algorithms.mixture import fit_mixture
 from cellwright.algorithms.palette import palette_of
 from cellwright.algorithms.peaks import local_maxima
+from cellwright.algorithms.rings import polygons_of
 from cellwright.algorithms.tessellation import tessellate
 
 
@@ -84,6 +85,12 @@ def main():
             lambda: sums_over(nuclei, palette.index, palette.colours, count=count),
             lambda: [
                 np.bincount(nuclei.ravel(), c[palette.index].ravel()) for c in palette.colours.T
+            ],
+        ),
+        "polygons_of, scikit-image": (
+            lambda: polygons_of(nuclei),
+            lambda: [
+                measure.find_contours(np.pad(r.image, 1)) for r in measure.regionprops(nuclei)
             ],
         ),
         **volume_races(),

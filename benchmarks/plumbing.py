@@ -3,6 +3,7 @@
 import subprocess
 import sys
 from functools import partial
+from operator import attrgetter
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -23,7 +24,7 @@ from cellwright.widgets.lesson import Outcome
 from cellwright.widgets.result_panel import ResultPanel
 
 SAMPLES = Path(__file__).parent.parent / "sample_data"
-LEVEL = 0.8  # Where we only call the peer, and also read the header.
+LEVEL = 1  # The target where we only call the peer.
 SMALL = {
     "ki67": "ki67.tif",
     "embryo": "embryo.tif",
@@ -43,8 +44,11 @@ def starting(scratch):
         folders = (scratch / f"{recipe}{n}" for n in range(9))
         line = (COMMAND, "run", SAMPLES / f"{recipe}.cellwright", SAMPLES / image, "-o")
         times[recipe] = seconds(lambda a=line, b=folders: subprocess.check_output([*a, next(b)]), 3)
-    for name, change in (("with", "discover()"), ("without", "disable('napari-cellwright')")):
-        times[f"napari {name} us"] = call(sys.executable, "-c", NAPARI.format(change))
+    for name, change in (
+        ("with", "disable('another')"),
+        ("without", "disable('napari-cellwright')"),
+    ):
+        times[f"napari {name} us"] = call(sys.executable, "-c", NAPARI.format(change), repeats=7)
     print_table("From the start of a command to its end, in seconds", [times])
 
 
@@ -59,7 +63,10 @@ def opening(scratch):
     if DATA:
         from bioio_czi import Reader  # noqa: PLC0415  Slow to load.
 
-        peers[DATA / "formats/czi/RGB-multichannel.czi"] = ("bioio", lambda path: Reader(path).data)
+        peers[DATA / "formats/czi/RGB-multichannel.czi"] = (
+            "bioio",
+            lambda path: attrgetter("channel_names", "physical_pixel_sizes", "data")(Reader(path)),
+        )
     for path, (name, read) in peers.items():
         ours = seconds(lambda path=path: read_scenes(path)[0].frames[0].pixels)
         yield race(f"open {path.suffix}", ours, name, seconds(partial(read, path)), LEVEL)

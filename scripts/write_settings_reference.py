@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from cellwright.core.settings import Settings
 from cellwright.methods import NAMES, method_named
 
 PAGE = Path(__file__).parent.parent / "docs/settings.md"
@@ -16,6 +17,7 @@ its default. Changing one marked *refits* teaches the recipe again from its exam
 A length carries its unit: `8um`, or `30px` for pixels of the XY plane. One in µm carries over
 between magnifications, and is refused on an image without a pixel size.
 """
+HEADER = "| Name | In the widget | Default | Meaning |\n|---|---|---|---|\n"
 
 
 def row(model, name):
@@ -32,13 +34,12 @@ def row(model, name):
 
 
 def page():
-    text = INTRODUCTION
+    text = f"{INTRODUCTION}\n## All methods\n\n{HEADER}"
+    text += "".join(row(Settings, setting) for setting in Settings.model_fields)
     for name in NAMES:
         model = method_named(name).settings_type
-        text += (
-            f"\n## `{name}`\n\n| Name | In the widget | Default | Meaning |\n|---|---|---|---|\n"
-        )
-        text += "".join(row(model, setting) for setting in model.model_fields)
+        own = (setting for setting in model.model_fields if setting not in Settings.model_fields)
+        text += f"\n## `{name}`\n\n{HEADER}" + "".join(row(model, setting) for setting in own)
     return text
 
 

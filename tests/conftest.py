@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -17,6 +18,13 @@ from cellwright.cli import app
 
 settings.register_profile("quick", max_examples=40, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _quick_collections():
+    """napari collects garbage whenever a layer goes. Spare it all that the libraries hold."""
+    gc.collect()
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")

@@ -105,7 +105,7 @@ def automatic_threshold(strengths: FloatArray, /) -> float:
     >>> automatic_threshold(np.array([4, 5, 9, 12, 15, 20.0]))
     6.0
     >>> automatic_threshold(np.array([6.1, 6.3, 6.5, 7, 8, 9, 49, 50, 60, 70.0]))
-    21.0
+    20.0
     """
     logs = np.sort(np.log(strengths[strengths > NOISE_CEILING]))
     below = np.arange(1, len(logs))

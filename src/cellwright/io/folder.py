@@ -4,7 +4,7 @@ import itertools
 import json
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -85,7 +85,7 @@ class OutputFolder:
         }
         if overwrite:
             self._clear()
-        elif self._is_taken(manifest):
+        elif self._is_taken(manifest, recipe.method):
             raise OccupiedError(
                 f"{self.path} already holds other results. Choose another folder, "
                 "or replace them with --overwrite."
@@ -258,7 +258,7 @@ class OutputFolder:
             left_out = excluded.exists() and not record.reason
             return record.excluded(excluded.read_text("utf-8").strip()) if left_out else record
 
-    def _is_taken(self, manifest: Mapping[str, object]) -> bool:
+    def _is_taken(self, manifest: Mapping[str, object], method: AnyMethod) -> bool:
         if not is_output_folder(self.path):
             names = (REPORT, *(f"{name}.csv" for name in self.tables), *self._layers)
             return (
@@ -266,6 +266,11 @@ class OutputFolder:
                 or (self.path / RECIPE).exists()
             )
         old = self.manifest()
+        if old["recipe"] != manifest["recipe"]:
+            with suppress(InputError):  # A later release has more settings, so other digests.
+                stored = recipes.read_recipe(self.path / RECIPE, lambda _name: method)
+                if recipes.identity_as_written(self.path / RECIPE) == old["recipe"]:
+                    old["recipe"] = recipes.identity(stored)
         other = any(old[key] != manifest[key] for key in ("recipe", "version"))
         return other and any(not record.reason for record in self.heads())
 

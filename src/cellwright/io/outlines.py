@@ -3,17 +3,15 @@
 import json
 import math
 import zipfile
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import roifile
-import shapely
-from shapely.geometry.base import BaseGeometry
 
-from cellwright.arrays import Array
+from cellwright.algorithms.rings import Polygon
 from cellwright.io.files import replacing
 
 
@@ -23,18 +21,10 @@ class Outline:
 
     label: int
     kind: str
-    shape: BaseGeometry
+    parts: list[Polygon]
     z: int | None
     t: int | None
     measurements: Mapping[str, float]
-
-
-def trace(inside: Array, top: int = 0, left: int = 0) -> BaseGeometry:
-    """Return the exact outline of some pixels, with holes and islands."""
-    padded = np.pad(inside != 0, ((0, 0), (1, 1)))
-    rows, columns = np.nonzero(padded[:, 1:] != padded[:, :-1])
-    y, starts, stops = rows[::2] + top, columns[::2] + left, columns[1::2] + left
-    return shapely.union_all(shapely.box(starts, y, stops, y + 1)).simplify(0)
 
 
 def write_geojson(path: Path, outlines: Iterable[Outline]) -> None:
@@ -42,7 +32,10 @@ def write_geojson(path: Path, outlines: Iterable[Outline]) -> None:
     with replacing(path) as temporary, temporary.open("w", encoding="utf-8") as file:
         file.write('{"type": "FeatureCollection", "features": [')
         for index, each in enumerate(outlines):
-            geometry: dict[str, Any] = dict(shapely.geometry.mapping(each.shape))
+            parts = [[[*r.tolist(), r[0].tolist()] for r in part] for part in each.parts]
+            geometry: dict[str, Any] = {"type": "MultiPolygon", "coordinates": parts}
+            if len(parts) == 1:
+                geometry = {"type": "Polygon", "coordinates": parts[0]}
             if each.z is not None or each.t is not None:
                 geometry["plane"] = {"c": -1, "z": each.z or 0, "t": each.t or 0}
             properties = {
@@ -60,7 +53,7 @@ def write_rois(path: Path, outlines: Iterable[Outline]) -> None:
     """Write a set for ImageJ's ROI Manager. Each ROI is named by its label."""
     with (
         replacing(path) as temporary,
-        zipfile.ZipFile(temporary, "w", zipfile.ZIP_DEFLATED) as archive,
+        zipfile.ZipFile(temporary, "w") as archive,
     ):
         for each in outlines:
             places = (
@@ -71,11 +64,10 @@ def write_rois(path: Path, outlines: Iterable[Outline]) -> None:
 
 
 def _roi(outline: Outline, name: str) -> roifile.ImagejRoi:
-    rings = list(_rings(outline.shape))
-    roi = roifile.ImagejRoi.frompoints(
-        np.vstack(rings).astype(np.int32), name=name, z=outline.z, t=outline.t
-    )
-    roi.left, roi.top, roi.right, roi.bottom = map(round, outline.shape.bounds)
+    rings = [ring for part in outline.parts for ring in part]
+    corners = np.vstack(rings) if rings[1:] else rings[0]
+    roi = roifile.ImagejRoi.frompoints(corners, name=name, z=outline.z, t=outline.t)
+    roi.right, roi.bottom = roi.right - 1, roi.bottom - 1  # It takes the corners for pixels.
     roi.roitype = roifile.ROI_TYPE.POLYGON
     if rings[1:]:  # Java's path: move to (0), line to (1) and close (4), filled even-odd.
         steps = (np.append(np.column_stack([np.arange(len(r)) > 0, r]), 4) for r in rings)
@@ -89,8 +81,3 @@ def _roi(outline: Outline, name: str) -> roifile.ImagejRoi:
             None,
         )
     return roi
-
-
-def _rings(shape: BaseGeometry) -> Iterator[Array]:
-    for ring in shapely.get_rings(shapely.get_parts(shape)):
-        yield shapely.get_coordinates(ring)[:-1]

@@ -85,9 +85,21 @@ def read_recipe(path: Path, method_named: Callable[[str], AnyMethod]) -> Recipe:
 def identity(recipe: Recipe) -> str:
     """Return a digest of all that a recipe holds."""
     document, arrays = _pack(recipe)
-    digest = hashlib.sha256(json.dumps(document, sort_keys=True).encode())
-    digest.update(_save(recipe.model.to_arrays()) + _save(arrays))
-    return digest.hexdigest()
+    return _digest(document, _save(recipe.model.to_arrays()), _save(arrays))
+
+
+def identity_as_written(path: Path) -> str:
+    """Return the `identity` that a file had for the release that wrote it, with its settings."""
+    with reading(path, "a recipe"), zipfile.ZipFile(path) as archive:
+        document = json.loads(archive.read("recipe.json"))
+        del document["versions"]
+        return _digest(document, *(archive.read(f"{n}.safetensors") for n in ("model", "images")))
+
+
+def _digest(document: object, *arrays: bytes) -> str:
+    return hashlib.sha256(
+        json.dumps(document, sort_keys=True).encode() + b"".join(arrays)
+    ).hexdigest()
 
 
 def _save(arrays: dict[str, Array]) -> bytes:

@@ -5,18 +5,17 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
 import roifile
 import shapely
 from shapely import affinity
 from shapely.geometry.base import BaseGeometry
 
+from cellwright.algorithms.rings import polygons_of
 from cellwright.arrays import IntArray
 from cellwright.core.annotations import Region
 from cellwright.errors import InputError
 from cellwright.io.files import reading
 from cellwright.io.labels import read_labels
-from cellwright.io.outlines import trace
 
 # QuPath and ImageJ count from the corner of the first pixel, arrays from its centre.
 CORNER = 0.5
@@ -84,8 +83,11 @@ def from_labels(labels: IntArray) -> tuple[Region, ...]:
     """Return a region for each value but 0, named by that value."""
     if labels.ndim != 2:
         raise InputError("A label image of regions must be a single plane.")
-    values = np.unique(labels[labels > 0])
-    return _areas((str(value), "", trace(labels == value)) for value in values)
+    shapes = (
+        (str(value), "", shapely.union_all([shapely.Polygon(rim, holes) for rim, *holes in parts]))
+        for value, parts in sorted(polygons_of(labels).items())
+    )
+    return _areas(shapes)
 
 
 def read_rois(path: Path) -> list[roifile.ImagejRoi]:

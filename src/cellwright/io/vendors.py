@@ -19,7 +19,7 @@ def read_series(path: Path) -> list[Series]:
     """Open each scene."""
     if path.suffix.lower() == ".lif":
         return _leica(path)
-    reader, found = _reader(path), []
+    reader, found = import_module(f"bioio_{path.suffix.lower()[1:]}").Reader(path), []
     for index in range(len(reader.scenes)):
         reader.set_scene(index)
         shape, axes = tuple(reader.shape), reader.dims.order
@@ -27,18 +27,13 @@ def read_series(path: Path) -> list[Series]:
         names = tuple(map(str, reader.channel_names or ()))
         invented = all(re.fullmatch(r"(Channel:\d+:)?\d+", name) for name in names)
         lazy = math.prod(shape) * len(reader.scenes) >= LAZY_FROM
-        levels = partial(_levels, path, index, lazy=lazy)
+        levels = partial(_levels, path, reader, index, lazy=lazy)
         size = pixel_size_of(reader.physical_pixel_sizes)
         found.append(Series(shape, axes, levels, size, () if invented else names))
     return found
 
 
-def _reader(path: Path) -> Any:
-    return import_module(f"bioio_{path.suffix.lower()[1:]}").Reader(path)
-
-
-def _levels(path: Path, index: int, *, lazy: bool) -> list[Any]:
-    reader = _reader(path)
+def _levels(path: Path, reader: Any, index: int, *, lazy: bool) -> list[Any]:
     reader.set_scene(index)
     data = reader.dask_data if lazy else reader.data
     backwards = path.suffix.lower() in {".czi", ".nd2"} and reader.dims.order.endswith("S")

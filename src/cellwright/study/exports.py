@@ -8,10 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import PIL.Image
-import shapely
-from scipy import ndimage as ndi
 
-from cellwright.algorithms.labels import labels_in
+from cellwright.algorithms.rings import Polygon, polygons_of
 from cellwright.core.context import Context
 from cellwright.core.method import AnyMethod
 from cellwright.core.recipe import Recipe
@@ -50,7 +48,7 @@ def export(
             outlines.write_geojson(path, _outlines(folder, recipe.method, record))
         if "panels" in places:
             with replacing(places["panels"] / f"{head.stem}.png") as path:
-                _panel(folder, recipe, record, ranges, context).save(path, compress_level=3)
+                _panel(folder, recipe, record, ranges, context).save(path, compress_level=1)
     return list(places.values())
 
 
@@ -93,31 +91,33 @@ def _outlines(
     if objects.empty:
         return
     kinds = np.where(objects["excluded"] == "", method.classes(objects), "excluded")
-    objects, numbers = objects.assign(_kind=kinds), list(objects.select_dtypes(["number", "bool"]))
+    objects, names = objects.assign(_kind=kinds), list(objects.select_dtypes(["number", "bool"]))
     labels = folder.layer("labels", record.stem) if method.layers else None
     for time, own in objects.groupby("t") if "t" in objects else [(None, objects)]:
-        rows = own.set_index("label", drop=False).to_dict("index")
+        numbers = own[names].to_numpy(float, na_value=np.nan).tolist()
+        rows = dict(zip(own["label"], zip(own["_kind"], numbers, strict=True), strict=True))
         t = None if time is None else int(str(time))
         if labels is None:
             traced = _boxes(own)
         else:
             traced = _traced(labels[t] if labels.ndim > 2 + ("z" in own) else labels, own)
-        for label, z, shape in traced:
-            measurements = {str(name): float(rows[label][name]) for name in numbers}
-            yield outlines.Outline(label, rows[label]["_kind"], shape, z, t, measurements)
+        for label, z, parts in traced:
+            kind, values = rows[label]
+            measurements = dict(zip(map(str, names), values, strict=True))
+            yield outlines.Outline(label, kind, parts, z, t, measurements)
 
 
-def _boxes(objects: pd.DataFrame) -> Iterator[tuple[int, int | None, Any]]:
+def _boxes(objects: pd.DataFrame) -> Iterator[tuple[int, int | None, list[Polygon]]]:
     for row in objects.to_dict("records"):
         centre, half = (
             np.array([row["x"], row["y"]]) + 0.5,
             np.array([row["box_width"], row["box_height"]]) / 2,
         )
-        corners = np.append(centre - half, centre + half).round().tolist()
-        yield row["label"], round(row["z"]) if "z" in row else None, shapely.box(*corners)
+        corners = (centre + half * ((-1, -1), (1, -1), (1, 1), (-1, 1))).round().astype(int)
+        yield row["label"], round(row["z"]) if "z" in row else None, [[corners]]
 
 
-def _traced(labels: Any, objects: pd.DataFrame) -> Iterator[tuple[int, int | None, Any]]:
+def _traced(labels: Any, objects: pd.DataFrame) -> Iterator[tuple[int, int | None, list[Polygon]]]:
     """Trace each plane of each object. A lazy label image is read tile by tile."""
     side = max(labels.shape) if isinstance(labels, np.ndarray) else _TILE
     for _, own in objects.groupby([objects["y"] // side, objects["x"] // side]):
@@ -127,15 +127,6 @@ def _traced(labels: Any, objects: pd.DataFrame) -> Iterator[tuple[int, int | Non
             plane = np.asarray(
                 (labels if z is None else labels[z])[top : top + reach, left : left + reach]
             )
-            present = labels_in(plane)
-            for label, box in zip(
-                present[1:].tolist(), ndi.find_objects(present.searchsorted(plane)), strict=True
-            ):
+            for label, parts in sorted(polygons_of(plane, top=top, left=left).items()):
                 if label in wanted:
-                    yield (
-                        label,
-                        z,
-                        outlines.trace(
-                            plane[box] == label, top + box[0].start, left + box[1].start
-                        ),
-                    )
+                    yield label, z, parts

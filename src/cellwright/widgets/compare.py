@@ -13,7 +13,7 @@ from cellwright.widgets.form import Choice
 from cellwright.widgets.plot import Chart
 from cellwright.widgets.table import Table
 
-_SHOWN = ["measure", "subset", "p_adjusted", "effect", "effect_low", "effect_high"]
+_SHOWN = ["measure", "table", "subset", "p_adjusted", "effect", "effect_low", "effect_high"]
 
 
 class CompareWidget(FolderPanel):
