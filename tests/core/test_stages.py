@@ -3,6 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from cellwright.algorithms.threads import spread
 from cellwright.core.annotations import Annotations, Click
 from cellwright.core.cache import Cache
 from cellwright.core.context import Context
@@ -62,3 +63,30 @@ def test_only_the_stages_that_a_change_affects_are_redone(recipe, ki67, changes,
     changed = replace(recipe, settings=recipe.settings.changed(changes))
     pipeline.analyse(changed, Example(image, Annotations(clicks=clicks)), context)
     assert done == expected
+
+
+def test_a_stage_stops_between_the_parts_that_it_spreads():
+    context, done = Context(), []
+
+    def part(number):
+        done.append(number)
+        context.cancelled.set()
+
+    with pytest.raises(Cancelled):
+        context.step(lambda: spread(part, range(100), 2))
+    assert len(done) <= 2
+
+
+def test_pruning_keeps_what_is_in_use_and_a_few_to_spare():
+    context, calls = Context(), []
+
+    def stage(number):
+        calls.append(number)
+
+    for number in range(20):
+        context.step(stage, 0), context.step(stage, number)
+        context.cache.prune()
+    calls.clear()
+    for number in (0, 19, 15, 14):
+        context.step(stage, number)
+    assert calls == [14]

@@ -24,6 +24,11 @@ def pooled_decays(
     return _pool(rows, owners, count)
 
 
+def as_counts(decays: Array) -> Array:
+    """Return the same (H, Y, X) values, stored so that the sums here need no copy."""
+    return np.moveaxis(_by_pixel(decays).reshape(*decays.shape[1:], -1), -1, 0)
+
+
 def _by_pixel(decays: Array) -> Array:
     kind = decays.dtype if decays.dtype in (np.uint16, np.uint32) else np.float32
     return np.ascontiguousarray(np.moveaxis(decays, 0, -1), kind).reshape(-1, len(decays))

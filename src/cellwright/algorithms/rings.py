@@ -3,6 +3,7 @@
 from collections import defaultdict
 
 import numpy as np
+import shapely
 
 from cellwright.algorithms.kernel import kernel
 from cellwright.arrays import IntArray
@@ -22,24 +23,29 @@ def polygons_of(labels: IntArray, /, *, top: int = 0, left: int = 0) -> dict[int
     corners, rings = _trace(np.pad(labels, 1).astype(np.uint32))
     corners = corners + np.array((left - 1, top - 1))
     parts: dict[int, list[Polygon]] = defaultdict(list)
-    areas, holes = {}, []
+    holes: dict[int, list[IntArray]] = defaultdict(list)
     for label, start, stop, area in rings.tolist():
         if area > 0:
-            parts[label].append([ring := corners[start:stop]])
-            areas[id(ring)] = area
+            parts[label].append([corners[start:stop]])
         else:
-            holes.append((label, corners[start:stop]))
-    for label, hole in holes:
-        around = (part for part in parts[label] if not parts[label][1:] or _holds(part[0], hole))
-        min(around, key=lambda part: areas[id(part[0])]).append(hole)
+            holes[label].append(corners[start:stop])
+    for label, own in holes.items():
+        owners = _owners([rim for (rim,) in parts[label]], own)
+        for owner, hole in zip(owners, own, strict=True):
+            parts[label][owner].append(hole)
     return parts
 
 
-def _holds(ring: IntArray, hole: IntArray) -> bool:
-    """Count the upright edges to the left of a hole's first pixel."""
-    x, y = hole[np.lexsort(hole.T)[0]] + 0.5
-    crosses = (ring[:, 1] < y) != (np.roll(ring[:, 1], 1) < y)
-    return bool(np.count_nonzero(crosses & (ring[:, 0] < x)) % 2)
+def _owners(rims: list[IntArray], holes: list[IntArray]) -> list[int]:
+    """Return, for each hole, the smallest of the rims around its first pixel."""
+    if len(rims) == 1:
+        return [0] * len(holes)
+    areas = np.array([shapely.Polygon(rim) for rim in rims])
+    places = shapely.points([hole[np.lexsort(hole.T)[0]] + 0.5 for hole in holes])
+    around, inside = shapely.STRtree(places).query(areas, "contains")
+    order = np.lexsort((shapely.area(areas)[around], inside))
+    owners: list[int] = around[order][np.unique(inside[order], return_index=True)[1]].tolist()
+    return owners
 
 
 @kernel

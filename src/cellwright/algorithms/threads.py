@@ -1,8 +1,10 @@
 """Sharing work among threads. The parts never depend on their number, so neither do results."""
 
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cache
 from typing import TypeVar
 
@@ -12,14 +14,30 @@ from cellwright.arrays import Array
 
 T = TypeVar("T")
 R = TypeVar("R")
+_CHECK: ContextVar[Callable[[], None]] = ContextVar("check", default=lambda: None)
 
 
 def spread(function: Callable[[T], R], items: Iterable[T], threads: int) -> list[R]:
-    """Map a function that releases the GIL over some items."""
-    items = list(items)
+    """Map a function that releases the GIL over some items. It can stop between any two."""
+    items, check = list(items), _CHECK.get()
+
+    def checked(item: T) -> R:
+        check()
+        return function(item)
+
     if min(threads, len(items)) < 2:
-        return [function(item) for item in items]
-    return list(_pool(threads, os.getpid()).map(function, items))
+        return list(map(checked, items))
+    return list(_pool(threads, os.getpid()).map(checked, items))
+
+
+@contextmanager
+def stopping_at(check: Callable[[], None]) -> Iterator[None]:
+    """Let all that this thread spreads call `check`, which may raise, before each part."""
+    token = _CHECK.set(check)
+    try:
+        yield
+    finally:
+        _CHECK.reset(token)
 
 
 @cache

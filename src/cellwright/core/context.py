@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, ParamSpec, TypeVar
 
+from cellwright.algorithms.threads import stopping_at
 from cellwright.arrays import Array
 from cellwright.core.cache import Cache
 from cellwright.errors import Cancelled
@@ -68,7 +69,8 @@ class Context:
 
         def compute() -> T:
             self.report(stage.__name__.strip("_").replace("_", " "))
-            return stage(*args, **kwargs)
+            with stopping_at(self.checkpoint):
+                return stage(*args, **kwargs)
 
         inputs = tuple(value for value in args if value is not self)
         return self.cache.get((stage, self.seed, inputs, *kwargs.items()), compute)

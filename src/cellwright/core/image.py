@@ -11,7 +11,7 @@ from typing import Any, Protocol, Self
 import numpy as np
 
 from cellwright.arrays import Array
-from cellwright.core.units import PixelSize
+from cellwright.core.units import Length, PixelSize
 from cellwright.errors import InputError, first_line
 
 MOST_PIXELS = 120_000_000
@@ -132,6 +132,25 @@ class Image:
         red, green, blue = self.pixels
         grey = np.array_equal(red, green) and np.array_equal(red, blue) and red.min() < red.max()
         return replace(self, data=self.pixels[:1]) if grey else self
+
+    def across(self, diameter: Length, smallest: float) -> float:
+        """Return a diameter in pixels along x, if objects of that size can be found here."""
+        pixels = diameter.in_pixels(self.pixel_size)
+        if not smallest <= pixels <= 2 * max(self.shape):
+            raise InputError(
+                f"A diameter of {diameter} is {pixels:.3g} pixels in {self.name}, which has "
+                f"{describe(self.shape)}. It must be at least {smallest:g} pixels, and fit the "
+                "image. Check diameter and pixel_size."
+            )
+        return pixels
+
+    def doubt_about_planes(self, z_ratio: float) -> str:
+        """Return the remark for a stack whose planes are at no known distance."""
+        unknown = len(self.shape) == 3 and not self.pixel_size and z_ratio == 1
+        return (
+            "The distance between planes is unknown, and taken for one pixel; set pixel_size."
+            * unknown
+        )
 
     def steps(self, z_ratio: float) -> tuple[float, ...]:
         """Return the step along each axis in pixels of x. `z_ratio` stands in for a calibration."""

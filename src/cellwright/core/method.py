@@ -169,6 +169,8 @@ class Method(ABC, Generic[SettingsT, ModelT, SurveyT]):
 
     def classes(self, objects: pd.DataFrame) -> list[str]:
         """Return each object's key among the `colours`."""
+        if "class" in objects:
+            return objects["class"].tolist()
         return [next(iter(self.class_colours))] * len(objects)
 
     def plot(self, axes: "Axes", objects: pd.DataFrame, cutoffs: Mapping[str, float]) -> None:  # noqa: ARG002

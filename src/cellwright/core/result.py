@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from cellwright.arrays import Array
+from cellwright.arrays import Array, FloatArray
 
 Summary = dict[str, float]
 Tables = Mapping[str, pd.DataFrame]
@@ -56,3 +56,13 @@ class Result:
 def counted(objects: pd.DataFrame) -> pd.DataFrame:
     """Return the objects that are not excluded."""
     return objects[objects["excluded"] == ""]
+
+
+def centres(table: pd.DataFrame) -> FloatArray:
+    """Return a new (N, 2) or (N, 3) array of a table's places."""
+    return table[[axis for axis in "zyx" if axis in table]].to_numpy(float, copy=True)
+
+
+def coordinates(places: FloatArray) -> dict[str, FloatArray]:
+    """Return places as the columns of a table."""
+    return dict(zip("zyx"[-places.shape[1] :], places.T, strict=True))

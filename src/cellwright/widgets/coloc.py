@@ -12,6 +12,7 @@ from qtpy.QtWidgets import QPushButton, QSlider
 from cellwright.arrays import FloatArray
 from cellwright.core.annotations import Annotations, Click, Region
 from cellwright.core.method import Example, Mark
+from cellwright.core.result import centres
 from cellwright.errors import CellwrightError, InputError
 from cellwright.io.markers import read_clicks
 from cellwright.methods import method_named
@@ -63,7 +64,7 @@ class ColocWidget(TrainingWidget):
             return
         inside = shapely.intersects_xy(shapely.union_all(areas), objects["x"], objects["y"])
         objects = objects[inside & ~objects["clicked"]]
-        places = objects[list("zyx"[-len(self._subject.shape) :])].to_numpy().tolist()
+        places = centres(objects).tolist()
         self._add(list(map(Click, map(tuple, places), objects["class"])))
 
     def load_clicks(self, path: Path) -> None:
@@ -107,7 +108,7 @@ class ColocWidget(TrainingWidget):
         kinds = [self._armed or next((each.title for each in self._classes), "cell")] * len(added)
         if self.outcome and len(added) == len(removed):
             objects = self.outcome.objects
-            places = objects[list("zyx"[-added.shape[1] :])].to_numpy()
+            places = centres(objects)
             kinds = [
                 objects["class"].iloc[np.abs(places - old).sum(axis=1).argmin()] for old in removed
             ]

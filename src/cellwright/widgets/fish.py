@@ -6,6 +6,7 @@ import numpy as np
 from qtpy.QtWidgets import QPushButton
 
 from cellwright.core.annotations import Click
+from cellwright.core.result import centres
 from cellwright.core.settings import ByChannel
 from cellwright.methods import method_named
 from cellwright.methods.fish.marks import read_spot_edit, spot_edit
@@ -43,7 +44,7 @@ class FishWidget(MethodWidget):
         if not self.outcome or not (subject := self._subject):
             return
         objects, interest = self.outcome.objects, self.outcome.result.details.interest
-        places = objects[list("zyx"[-len(subject.shape) :])].to_numpy().round()
+        places = centres(objects).round()
         keys = [(subject.key, *place) for place in places.tolist()]
         open_ = (r for r in np.argsort(-interest) if interest[r] and keys[r] not in self._shown)
         if (row := next(open_, None)) is None:

@@ -1,4 +1,4 @@
-"""Annotations as layers: making them, arming their tools, and reading them back."""
+"""Annotations as layers: making them, and arming their tools."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -13,17 +13,16 @@ from matplotlib.colors import to_rgba_array
 from napari.layers import Labels, Points, Shapes
 from napari.utils.colormaps import CyclicLabelColormap, DirectLabelColormap
 
-from cellwright.arrays import FloatArray, IntArray
-from cellwright.core.annotations import LABEL_IMAGES, Annotations, Click, Region
+from cellwright.arrays import IntArray
+from cellwright.core.annotations import LABEL_IMAGES, Annotations, Click
 from cellwright.core.method import AnyMethod, Mark
-from cellwright.errors import InputError
 from cellwright.io.labels import as_labels
 from cellwright.widgets.axes import finest
+from cellwright.widgets.drawn import CLICKED, REACH, clicks_in, regions_in
 from cellwright.widgets.lesson import Outcome
 from cellwright.widgets.roles import Roles
 from cellwright.widgets.subject import Subject
 
-CLICKED = "clicked"
 REGIONS: dict[bool | str, Mark] = {
     CLICKED: Mark("Teach region", "#ffe45e", "Click around an area, and then every cell in it."),
     False: Mark("Count region", "#80ffdb", "Click around an area to count it on its own."),
@@ -34,7 +33,6 @@ KINDS = {"clicks": Points, "regions": Shapes, **dict.fromkeys(LABEL_IMAGES, Labe
 
 _TOOLS = {"strokes": "paint", "clicks": "add", "regions": "add_polygon", "locked": "pan_zoom"}
 _LOCKED = "#ffe45e"
-_REACH = ["dz", "dy", "dx"]  # The features of a point that lead to its partner.
 
 
 def stroke_colours(method: AnyMethod) -> Any:
@@ -94,7 +92,7 @@ class MarkLayers:
         shapes = self._roles.find(subject.key, "regions")
         return Annotations(
             clicks=self.clicks(subject),
-            regions=() if shapes is None else tuple(_regions(subject, shapes)),
+            regions=() if shapes is None else tuple(regions_in(subject, shapes)),
             **{role: self._snapshot(subject, role) for role in self._method.label_images},
         )
 
@@ -102,7 +100,7 @@ class MarkLayers:
         """Return the clicks that lie on an image: the user's own points, and then their answers."""
         layers = (self._roles.find(subject.key, role) for role in ("clicks", "answers"))
         clicks = (
-            click for layer in layers if layer is not None for click in _clicks(subject, layer)
+            click for layer in layers if layer is not None for click in clicks_in(subject, layer)
         )
         return tuple(click for click in clicks if click.lies_in(subject.shape))
 
@@ -129,7 +127,7 @@ class MarkLayers:
     def pin_new_click(self, subject: Subject, outcome: Outcome) -> None:
         """If one click was made since a result was shown, let the method restate it."""
         layer = self._roles.find(subject.key, "clicks")
-        clicks = [] if layer is None else _clicks(subject, layer)
+        clicks = [] if layer is None else clicks_in(subject, layer)
         earlier = tuple(click for click in clicks[:-1] if click.lies_in(subject.shape))
         if clicks and earlier == outcome.example.annotations.clicks:
             local = Click(
@@ -238,7 +236,7 @@ class MarkLayers:
         features = {"class": np.array([click.spelling for click in clicks], object)}
         if any(click.partner for click in clicks):
             reach = [click.other_end().position for click in clicks] - places
-            features |= dict(zip(_REACH[-ndim:], reach.T, strict=True))
+            features |= dict(zip(REACH[-ndim:], reach.T, strict=True))
         colours = [self._mark(click.kind).colour for click in clicks]
         return {"data": places, "features": features, "face_color": colours or "white"}
 
@@ -252,55 +250,6 @@ class MarkLayers:
             annotations, clicks=tuple(c for c in annotations.clicks if c not in answers)
         )
         return points.given() | ({"answers": answers} if answers else {})
-
-
-def _clicks(subject: Subject, layer: Any) -> list[Click]:
-    if not len(layer.data):
-        return []
-    if layer.ndim < len(subject.shape):
-        raise InputError(
-            f"The points of {layer.name} have no z. Use a 3D Points layer for a stack."
-        )
-    places = subject.pixels_of(layer, layer.data)
-    features = layer.features.reindex(columns=["class", *_REACH[-places.shape[1] :]])
-    partners = places + features.iloc[:, 1:].to_numpy(float)
-    return [
-        Click(tuple(place), str(kind), None if np.isnan(partner).any() else tuple(partner))
-        for place, kind, partner, point in zip(
-            places.tolist(),
-            features["class"].astype(object).fillna(""),
-            partners.tolist(),
-            layer.data,
-            strict=True,
-        )
-        if subject.shares_plane(layer, point)
-    ]
-
-
-def _regions(subject: Subject, layer: Any) -> Iterator[Region]:
-    features = layer.features.reindex(range(len(layer.data)), columns=["name", "excluded", CLICKED])
-    rows = zip(layer.data, layer.shape_type, features.to_numpy(object), strict=True)
-    for index, (vertices, kind, (name, *flags)) in enumerate(rows, 1):
-        if (
-            kind in {"line", "path"}
-            or len(vertices) < 3
-            or not subject.shares_plane(layer, vertices[0])
-        ):
-            continue
-        corners = subject.plane().pixels_of(layer, vertices)[:, ::-1]
-        outline = shapely.make_valid(
-            shapely.Polygon(_ellipse(corners) if kind == "ellipse" else corners)
-        )
-        if outline.area:
-            title = str(name) if pd.notna(name) and name else f"region {index}"
-            yield Region(title, outline, *(bool(pd.notna(flag) and flag) for flag in flags))
-
-
-def _ellipse(box: FloatArray) -> FloatArray:
-    angles = np.linspace(0, 2 * np.pi, 128, endpoint=False)[:, None]
-    axes = (box[1] - box[0]) / 2, (box[2] - box[1]) / 2
-    outline: FloatArray = box.mean(axis=0) + np.cos(angles) * axes[0] + np.sin(angles) * axes[1]
-    return outline
 
 
 def _simple_parts(outline: Any) -> Iterator[shapely.Polygon]:

@@ -10,6 +10,7 @@ from napari.layers import Points
 
 from cellwright.arrays import FloatArray
 from cellwright.core.method import EXCLUDED_COLOUR
+from cellwright.core.result import centres
 from cellwright.widgets.point_edits import OnEdit, PointEdits
 from cellwright.widgets.result_layers import show_place
 from cellwright.widgets.roles import RESULT, Roles
@@ -31,16 +32,15 @@ class PointLayers:
     def show(self, subject: Subject, groups: Mapping[str, Group]) -> None:
         """Show an image's groups, and empty the layers of those that are gone."""
         same, self._image = subject.key == self._image, subject.key
-        axes = list("zyx"[-len(subject.shape) :])
         for key in self._tables.keys() - groups.keys():
             if same and (layer := self._roles.find(subject.key, _ROLE + key)) is not None:
                 with self._edits.showing(layer, key):
-                    layer.data = np.empty((0, len(axes)))
+                    layer.data = np.empty((0, layer.ndim))
             del self._tables[key]
         for key, (title, table, colour, size) in groups.items():
             layer, places = (
                 self._layer(subject, key, title, colour, size),
-                table[axes].to_numpy(float),
+                centres(table),
             )
             shown_in, shown = self._tables.get(key, (None, table))
             with self._edits.showing(layer, key):

@@ -1,5 +1,6 @@
 """Results as layers: updated in place, exactly on their image, never over the user's work."""
 
+import math
 from contextlib import nullcontext
 from typing import Any
 
@@ -10,6 +11,7 @@ from napari.utils.colormaps import CyclicLabelColormap, DirectLabelColormap, lab
 
 from cellwright.arrays import Array, FloatArray
 from cellwright.core.method import AnyMethod
+from cellwright.core.result import centres
 from cellwright.widgets import quantity_layers
 from cellwright.widgets.lesson import Outcome
 from cellwright.widgets.point_edits import OnEdit, PointEdits
@@ -17,6 +19,7 @@ from cellwright.widgets.roles import RESULT, Roles, hand_over
 from cellwright.widgets.subject import Subject
 
 _POINTS, _SHADING = "classes", "shading"
+_MOST_OUTLINED = 3_000_000  # Pixels. napari traces the whole plane anew for each change of colour.
 _MOST_ROWS = 100_000
 Origin = tuple[int, ...] | None
 
@@ -80,8 +83,8 @@ class ResultLayers:
         if layer is None:
             if style.colour is None:
                 layer = Labels(labels.astype(kind), opacity=0.35)
-                if style.by_class:
-                    layer.contour, layer.opacity = max(labels.shape[-2:]) // 700 + 1, 1
+                if style.by_class and math.prod(labels.shape[-2:]) <= _MOST_OUTLINED:
+                    layer.contour, layer.opacity = 1 + (max(labels.shape[-2:]) >= 700), 1
             else:
                 colours = CyclicLabelColormap(colors=[style.colour] * 2)
                 opacity = 0.8 if style.outlined else 0.45
@@ -122,7 +125,7 @@ class ResultLayers:
             self._viewer.layers.selection.active = points
             points.selected_data = {row}
         elif labels is not None:
-            centre = self._objects[list("zyx"[-labels.ndim :])].to_numpy(float)[row]
+            centre = centres(self._objects)[row]
             show_place(self._viewer, labels.data_to_world(centre.round()))
             self._viewer.layers.selection.active = labels
             labels.selected_label = int(self._objects["label"].iloc[row])
@@ -157,7 +160,7 @@ class ResultLayers:
             self._edits.showing(points, "") if self._edits else nullcontext(),
         ):
             points.selected_data = set()
-            points.data = objects[list("zyx"[-len(subject.shape) :])].to_numpy(float, copy=True)
+            points.data = centres(objects)
             points.features = objects.copy()
 
     def _find(self, subject: Subject, name: str, origin: Origin) -> Any:

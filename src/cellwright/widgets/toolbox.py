@@ -10,7 +10,8 @@ from qtpy.QtGui import QColor, QIcon, QPixmap
 from qtpy.QtWidgets import QButtonGroup, QGridLayout, QLabel, QPushButton, QVBoxLayout, QWidget
 
 from cellwright.core.method import AnyMethod, Mark
-from cellwright.widgets.marks import CLICKED, REGIONS
+from cellwright.widgets.drawn import CLICKED
+from cellwright.widgets.marks import REGIONS
 
 _COLUMNS = 3
 

@@ -2,13 +2,17 @@
 
 import itertools
 import math
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
+import shapely
+from shapely.geometry.base import BaseGeometry
 
+from cellwright.core.annotations import Region
 from cellwright.core.result import Summary
 from cellwright.methods.coloc.classes import colour_of
 from cellwright.methods.detector.sightings import SAME_CELL
@@ -43,6 +47,24 @@ class Census:
     cell: tuple[float, ...]
     pixel: float
     unit: str
+
+    def over(
+        self, objects: pd.DataFrame, shape: tuple[int, ...], regions: Sequence[Region]
+    ) -> tuple[Summary, pd.DataFrame]:
+        """Count over all the ground that counts, and in each region."""
+        planes, (y, x) = math.prod(shape[:-2]), objects[["y", "x"]].to_numpy().T
+        ground: BaseGeometry = shapely.box(-0.5, -0.5, shape[-1] - 0.5, shape[-2] - 0.5)
+        ground -= shapely.union_all([each.outline for each in regions if each.excluded])
+        areas: dict[str, BaseGeometry] = defaultdict(shapely.Polygon)
+        for each in regions:
+            if not each.excluded and not each.clicked:
+                areas[each.name] |= each.outline & ground
+        rows = []
+        for name, area in areas.items():
+            inside = objects.iloc[np.flatnonzero(shapely.intersects_xy(area, x, y))]
+            rows.append({"region": name, **self.count(inside, planes * area.area)})
+        whole = shapely.union_all(list(areas.values())) if areas else ground
+        return self.count(objects, planes * whole.area), pd.DataFrame(rows)
 
     def count(self, objects: pd.DataFrame, pixels: float) -> Summary:
         """Add up the cells that were found in so many pixels."""

@@ -6,7 +6,8 @@ import numpy as np
 
 from cellwright.arrays import Array, FloatArray
 from cellwright.core.context import Context
-from cellwright.core.image import Image, describe
+from cellwright.core.image import Image
+from cellwright.core.units import Length
 from cellwright.errors import InputError
 from cellwright.methods.coloc.model import Assay, ColocModel
 from cellwright.methods.coloc.settings import ColocSettings
@@ -74,20 +75,14 @@ def survey_image(
     else:
         bright_field = context.step(is_bright_field, pixels)
     if settings.diameter:
-        diameter = settings.diameter.in_pixels(image.pixel_size)
+        diameter = image.across(settings.diameter, blobs.SMALLEST)
     elif assay:
         both = assay.pixel and image.pixel_size
         diameter = assay.diameter * ((assay.pixel or 1) / image.spacing[-1] if both else 1)
+        if not blobs.SMALLEST <= diameter <= _LARGE:
+            image.across(Length(float(f"{diameter:.3g}"), "px"), blobs.SMALLEST)
     else:
         diameter = context.step(blobs.estimate_diameter, pixels, clicks, bright_field=bright_field)
-    if diameter < blobs.SMALLEST or diameter > max(
-        *image.shape, 0 if settings.diameter else _LARGE
-    ):
-        raise InputError(
-            f"Cells would be {diameter:.4g} pixels across in {image.name}, which has "
-            f"{describe(image.shape)}. They must be at least {blobs.SMALLEST:g} and fit the image. "
-            "Check diameter and pixel_size."
-        )
     return Survey(channels, diameter, steps, bright_field)
 
 

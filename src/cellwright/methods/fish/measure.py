@@ -11,6 +11,7 @@ from cellwright.algorithms.spots import intensities
 from cellwright.arrays import Array, BoolArray, FloatArray, IntArray
 from cellwright.core.context import Context
 from cellwright.core.image import Image
+from cellwright.core.result import coordinates
 from cellwright.methods.fish import spots
 from cellwright.methods.fish.positions import Envelopes
 
@@ -59,7 +60,7 @@ def measure_spots(
     table = pd.DataFrame(
         {
             "label": owners,
-            **dict(zip(ruler.axes, peaks.places.T, strict=True)),
+            **coordinates(peaks.places),
             "intensity": intensities(pixels, peaks.places, sigmas),
             "strength": peaks.strengths,
             "saturated": peaks.saturated,
@@ -105,7 +106,7 @@ def measure_nuclei(
     axes, cell = moments.axes(ruler.steps), np.prod(ruler.steps) * ruler.pixel**ndim
     columns = {
         "label": np.arange(1, count + 1),
-        **dict(zip(ruler.axes, moments.centroids.T, strict=True)),
+        **coordinates(moments.centroids),
         f"area_{unit}2" if ndim == 2 else f"volume_{unit}3": moments.sizes * cell,
         "elongation": axes[:, 0] / axes[:, 1],
     }

@@ -15,7 +15,7 @@ from cellwright.core.image import Image
 from cellwright.core.method import Example, Layer, Mark, Method
 from cellwright.core.result import Result, Summary, Tables
 from cellwright.methods.counterstain.nuclei import grid_shape
-from cellwright.methods.fish import judges, marks, measure, selection, summary, teaching
+from cellwright.methods.fish import judges, marks, measure, notes, selection, summary, teaching
 from cellwright.methods.fish.model import FishModel
 from cellwright.methods.fish.positions import Envelopes
 from cellwright.methods.fish.probing import Probed, probe_channel, settle_probe
@@ -159,9 +159,9 @@ class Fish(Method[FishSettings, FishModel, Survey]):
         result = Result(
             objects,
             {"labels": nuclei},
-            _facts(stages, probed, planes, judge),
+            notes.facts(stages, probed, planes, judge),
             tables={"spots": spots},
-            remark=_remark(stages, model, planes, astray, details.progress),
+            remark=notes.remark(stages, model, planes, astray, details.progress),
             details=details,
         )
         return _with_given_labels(result, block.annotations, context)
@@ -193,10 +193,6 @@ class Fish(Method[FishSettings, FishModel, Survey]):
     def describe(self, tables: Tables, /) -> str:
         """Say how many nuclei were kept, and where the spots lie."""
         return summary.describe(tables)
-
-    def classes(self, objects: pd.DataFrame) -> list[str]:
-        """Return each nucleus's grade."""
-        return objects["class"].tolist()
 
     def greyed(self, objects: pd.DataFrame) -> "pd.Series[bool]":
         """Leave a poor outline the colour of its grade."""
@@ -245,42 +241,3 @@ def _with_given_labels(result: Result, marked: Annotations, context: Context) ->
     return replace(
         result, objects=objects, layers={"labels": marked.labels}, tables={"spots": spots}
     )
-
-
-def _facts(
-    stages: Stages, probed: Sequence[Probed], planes: tuple[int, int], judge: judges.Judge
-) -> dict[str, float]:
-    surveyed, facts = stages.surveyed, {"click_accuracy": judge.accuracy}
-    pixel, unit = surveyed.ruler.pixel, surveyed.ruler.unit
-    if stages.has_nuclei:
-        facts |= {f"diameter_{unit}": stages.diameter * pixel, "projection": surveyed.projected}
-    if surveyed.channels.nuclei is not None:
-        facts["nuclei_channel"] = surveyed.channels.nuclei
-    if stages.nuclei.ndim == 3:
-        facts |= {"first_plane": planes[0], "last_plane": planes[1] - 1}
-    for each in probed:
-        facts[f"threshold_{each.name}"] = each.threshold
-        facts[f"spot_width_{each.name}_{unit}"] = each.width * pixel
-    return facts
-
-
-def _remark(
-    stages: Stages, model: FishModel, planes: tuple[int, int], astray: int, progress: str
-) -> str:
-    image, stack = stages.block.image, stages.nuclei.ndim == 3
-    remarks = {
-        "No nuclei were found; check the counterstain and the diameter.": (
-            stages.has_nuclei and not len(stages.moments.sizes)
-        ),
-        f"{astray} click{' lies' if astray == 1 else 's lie'} on no nucleus, to no effect.": astray,
-        progress: not judges.can_teach(model.grades),
-        "This is a projection: spots look more central than they are, and edt_p allows for the "
-        "nuclei's thickness.": stages.surveyed.projected and stages.has_nuclei,
-        f"Planes {planes[0]} to {planes[1] - 1} are taken for a thin section.": (
-            stack and planes != (0, image.shape[0])
-        ),
-        "The distance between planes is unknown, and taken for one pixel; set pixel_size.": (
-            stack and not image.pixel_size and stages.settings.z_ratio == 1
-        ),
-    }
-    return " ".join(text for text, applies in remarks.items() if applies and text)

@@ -8,8 +8,7 @@ import numpy as np
 from cellwright.algorithms.labels import moments_of, renumber
 from cellwright.arrays import Array, IntArray
 from cellwright.core.context import Context
-from cellwright.core.image import Image, describe
-from cellwright.errors import InputError
+from cellwright.core.image import Image
 from cellwright.methods.counterstain import nuclei
 from cellwright.methods.fish import channels
 from cellwright.methods.fish.measure import Ruler
@@ -69,11 +68,4 @@ def typical_diameter(labels: IntArray) -> float:
 def _given(image: Image, settings: FishSettings) -> float | None:
     if not settings.diameter:
         return None
-    pixels = settings.diameter.in_pixels(image.pixel_size)
-    if not nuclei.SMALLEST <= pixels <= 2 * max(image.shape):
-        raise InputError(
-            f"A diameter of {settings.diameter} is {pixels:.4g} pixels in {image.name}, which has "
-            f"{describe(image.shape)}. Nuclei must be at least {nuclei.SMALLEST:g} pixels across "
-            "and fit the image. Check diameter and pixel_size."
-        )
-    return pixels
+    return image.across(settings.diameter, nuclei.SMALLEST)

@@ -6,7 +6,7 @@ import numpy as np
 
 from cellwright.algorithms.decays import Fit, Instrument
 from cellwright.algorithms.filters import gaussian
-from cellwright.algorithms.photons import pooled_decays
+from cellwright.algorithms.photons import as_counts, pooled_decays
 from cellwright.arrays import Array, FloatArray
 from cellwright.core.context import Context
 from cellwright.core.image import Image
@@ -31,7 +31,7 @@ def read_decays(
 ) -> Field:
     """Find the instrument from all photons, or from a reference; then each pixel's lifetime."""
     step, (rate, remarks) = _step(image, bin_width), _rate(image, frequency)
-    decays, period, response, gain = counts_of(image), 1e3 / rate, None, 1.0
+    decays, period, response, gain = context.step(counts_of, image), 1e3 / rate, None, 1.0
     if reference and known:
         if abs(_step(reference, bin_width) / step - 1) > 0.002:
             raise InputError(
@@ -71,7 +71,7 @@ def counts_of(image: Image) -> Array:
         decays = np.nan_to_num(decays, nan=0, posinf=0, neginf=0)
     if not decays.max() > 0:
         raise InputError(f"{image.name} has no photons. Check detector and frame.")
-    return decays
+    return as_counts(decays)
 
 
 def _step(image: Image, bin_width: Duration | None) -> float:

@@ -14,6 +14,7 @@ from cellwright.algorithms.photons import pooled_decays
 from cellwright.arrays import FloatArray, IntArray
 from cellwright.core.context import Context
 from cellwright.core.image import Image
+from cellwright.core.result import coordinates
 from cellwright.core.units import Duration
 from cellwright.errors import InputError
 from cellwright.methods.flim.evidence import Evidence
@@ -57,7 +58,7 @@ def measure(
     margin = _margin(rows, lit, labels.shape, residuals, total, lifetime, evidence.dispersion)
     columns = {
         "label": known[1:],
-        **dict(zip("yx", moments.centroids.T, strict=True)),
+        **coordinates(moments.centroids),
         "excluded": np.where(total > 0, "", "no photons"),
         "lifetime_ns": lifetime,
         "lifetime_low_ns": lifetime - margin,
@@ -69,7 +70,9 @@ def measure(
     if field.phasor is not None:
         columns |= {"phasor_g": mean(field.phasor.real), "phasor_s": mean(field.phasor.imag)}
     if field.instrument and fitted:
-        decays = pooled_decays(counts_of(image), ranks * (evidence.light > 0), count=count)[1:]
+        decays = pooled_decays(
+            context.step(counts_of, image), ranks * (evidence.light > 0), count=count
+        )[1:]
         columns |= dict(zip(_FITTED, _fit_each(decays, field, components, context).T, strict=True))
     table = pd.DataFrame(columns)
     return (

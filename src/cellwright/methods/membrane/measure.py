@@ -12,6 +12,7 @@ from cellwright.algorithms.overlap import compare
 from cellwright.arrays import Array, FloatArray, IntArray
 from cellwright.core.context import Context
 from cellwright.core.image import Image
+from cellwright.core.result import coordinates
 from cellwright.methods.membrane.cutting import close_dams
 
 _NAMES = {
@@ -66,7 +67,7 @@ def measure_cells(
     inner = pairs[:, 0] > 0
     columns = {
         "label": known[1:],
-        **dict(zip("zyx"[-labels.ndim :], moments.centroids.T, strict=True)),
+        **coordinates(moments.centroids),
         "excluded": "",
         size: volumes,
         surface: surfaces,

@@ -66,16 +66,11 @@ def _given_diameter(
 ) -> float | None:
     if not settings.diameter:
         return None
-    pixels = settings.diameter.in_pixels(image.pixel_size)
-    found = f"A diameter of {settings.diameter} is {pixels:.3g} pixels in {image.name}"
-    if not SMALLEST <= pixels <= max(np.multiply(image.shape, spacing)):
-        raise InputError(
-            f"{found}, which has {describe(image.shape)}. Cells must be at least {SMALLEST:g} "
-            "pixels across and fit the image. Check diameter and pixel_size."
-        )
+    pixels = image.across(settings.diameter, SMALLEST)
     if pixels < 2 * spacing[0]:
         raise InputError(
-            f"{found}, less than two steps between its planes, so cells cannot be followed from "
-            "one to the next. Check diameter and pixel_size, or take the planes singly: axes=TYX."
+            f"A diameter of {settings.diameter} is less than two steps between the planes of "
+            f"{image.name}, so cells cannot be followed from one to the next. Check diameter and "
+            "pixel_size, or take the planes singly: axes=TYX."
         )
     return pixels

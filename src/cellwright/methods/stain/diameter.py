@@ -7,9 +7,7 @@ from cellwright.algorithms.filters import gaussian
 from cellwright.algorithms.labels import shapes_of
 from cellwright.algorithms.nucleus_finder import GRID_DIAMETER
 from cellwright.arrays import FloatArray
-from cellwright.core.image import Image, Window, describe
-from cellwright.core.units import Length
-from cellwright.errors import InputError
+from cellwright.core.image import Image, Window
 from cellwright.methods.stain.light import Light, correct_shading
 from cellwright.methods.stain.nuclei import find_on_grid
 from cellwright.methods.stain.settings import Location
@@ -17,18 +15,6 @@ from cellwright.methods.stain.settings import Location
 SMALLEST = 5.0
 _TRIALS = (8.0, 14.0, 24.0, 42.0, 72.0, 125.0)
 _FALLBACK = 24.0  # For an image that shows no nuclei at any size.
-
-
-def given_diameter(image: Image, diameter: Length) -> float:
-    """Return the user's diameter in pixels, if nuclei of that size can be seen in the image."""
-    pixels = diameter.in_pixels(image.pixel_size)
-    if not SMALLEST <= pixels <= max(image.shape):
-        raise InputError(
-            f"A diameter of {diameter} is {pixels:.3g} pixels in {image.name}, which has "
-            f"{describe(image.shape)}. Nuclei must be at least {SMALLEST:g} pixels across and fit "
-            "the image. Check diameter and pixel_size."
-        )
-    return pixels
 
 
 def estimate_diameter(

@@ -1,46 +1,40 @@
 """The block diagram of `stain`."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 import pandas as pd
 
-from cellwright.algorithms.graph_cut import GraphCut
-from cellwright.algorithms.labels import renumber, shapes_of
-from cellwright.algorithms.palette import Palette, palette_of
+from cellwright.algorithms.labels import shapes_of
+from cellwright.algorithms.palette import palette_of
 from cellwright.algorithms.surroundings import NEIGHBOURHOOD
 from cellwright.algorithms.tessellation import tessellate
-from cellwright.arrays import ByteArray, FloatArray, IntArray
+from cellwright.arrays import ByteArray, FloatArray
 from cellwright.core.annotations import Annotations, Click
 from cellwright.core.context import Context
 from cellwright.core.image import Image
 from cellwright.core.method import Example, Layer, Method
 from cellwright.core.result import Result, Summary
-from cellwright.errors import UntaughtError
 from cellwright.methods.detector.model import Detector
-from cellwright.methods.stain import corrections, crowding, marks, scoring, skipping, teaching
+from cellwright.methods.stain import (
+    corrections,
+    crowding,
+    marks,
+    scoring,
+    skipping,
+    stages,
+)
 from cellwright.methods.stain import nuclei as finders
 from cellwright.methods.stain.cells import measure_cells, unmix_colours
-from cellwright.methods.stain.diameter import estimate_diameter, given_diameter
-from cellwright.methods.stain.light import Light, correct_shading, survey_light
-from cellwright.methods.stain.mask import cut_stain, factorise_colours, score_colours
+from cellwright.methods.stain.light import correct_shading
 from cellwright.methods.stain.model import StainModel
 from cellwright.methods.stain.settings import StainSettings
+from cellwright.methods.stain.survey import Survey, survey_image
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-
-
-@dataclass(frozen=True)
-class Survey:
-    """What holds for a whole image. Lengths are in pixels along x."""
-
-    light: Light
-    aspect: float
-    diameter: float
-    reach: float
 
 
 class Stain(Method[StainSettings, StainModel, Survey]):
@@ -80,7 +74,7 @@ class Stain(Method[StainSettings, StainModel, Survey]):
         earlier: StainModel | None,
     ) -> StainModel:
         """Learn the colours; then, from clicks, what a nucleus is; and which nuclei to skip."""
-        model = _fit_colours(examples, settings, context)
+        model = stages.fit_colours(examples, settings, context)
         detector = earlier.detector if earlier else None
         if context.patient:
             detector = self._train(examples, model, detector, settings, context)
@@ -100,25 +94,7 @@ class Stain(Method[StainSettings, StainModel, Survey]):
         self, image: Image, model: StainModel, settings: StainSettings, context: Context
     ) -> Survey:
         """Find the white level and the size of the nuclei."""
-        light, aspect = context.step(survey_light, image), image.spacing[0] / image.spacing[1]
-        if settings.diameter:
-            diameter = given_diameter(image, settings.diameter)
-        else:
-            dyes = model.dyes.rounded()
-            diameter = context.step(
-                estimate_diameter,
-                image,
-                light,
-                dyes,
-                location=settings.location,
-                aspect=aspect,
-                threads=context.threads,
-            )
-        if settings.reach:
-            reach = settings.reach.in_pixels(image.pixel_size)
-        else:
-            reach = np.inf if settings.published else diameter * (0.5 if settings.nuclear else 3)
-        return Survey(light, aspect, diameter, reach)
+        return survey_image(image, model, settings, context)
 
     def halo(self, survey: Survey) -> int:
         """Reach the neighbours that share a cell's ground or set its background."""
@@ -142,9 +118,11 @@ class Stain(Method[StainSettings, StainModel, Survey]):
         step, image, marked = context.step, block.image, block.annotations
         balanced = step(correct_shading, image, survey.light)
         palette = step(palette_of, balanced)
-        mask = _stain_mask(balanced, palette, marked.strokes, model, survey, settings, context)
+        mask = stages.stain_mask(
+            balanced, palette, marked.strokes, model, survey, settings, context
+        )
         context.on_layer("masks", mask)
-        nuclei = _nuclei(balanced, mask, block, model, survey, settings, context)
+        nuclei = stages.nuclei_of(balanced, mask, block, model, survey, settings, context)
         shapes = step(shapes_of, nuclei, aspect=survey.aspect)
         cells = step(tessellate, nuclei, reach=survey.reach, aspect=survey.aspect)
         amounts = step(unmix_colours, palette, survey.light, model.dyes)
@@ -249,95 +227,6 @@ class Stain(Method[StainSettings, StainModel, Survey]):
         painted = corrections.painted_nuclei(nuclei, shapes, example.annotations.strokes)
         traits = skipping.describe_nuclei(shapes, result.objects, depth=model.dyes.depth)
         return skipping.choose_examples(traits, painted)
-
-
-def _fit_colours(
-    examples: Sequence[Example], settings: StainSettings, context: Context
-) -> StainModel:
-    step, seed, components = context.step, context.seed, settings.components
-    swatches = []
-    for example in examples:
-        if (strokes := example.annotations.strokes) is not None:
-            light = step(survey_light, example.image)
-            balanced = step(correct_shading, example.image, light)
-            nuclear = settings.nuclear
-            swatches.append(
-                step(teaching.sample_strokes, balanced, strokes, light, nuclear=nuclear, seed=seed)
-            )
-    if any(len(pixels) for each in swatches for pixels in each.painted.values()):
-        published = settings.published
-        return step(
-            teaching.learn_colours,
-            (*swatches,),
-            published=published,
-            components=components,
-            seed=seed,
-        )
-    if settings.published:
-        raise UntaughtError(
-            "The published algorithm needs strokes. Paint on stain (1) and on background (2)."
-        )
-    return step(teaching.first_guess, components=components, seed=seed)
-
-
-def _stain_mask(
-    balanced: ByteArray,
-    palette: Palette,
-    strokes: IntArray | None,
-    model: StainModel,
-    survey: Survey,
-    settings: StainSettings,
-    context: Context,
-) -> ByteArray:
-    step = context.step
-    if settings.decomposition == "nmf":
-        costs = step(factorise_colours, palette, model.dyes)
-        return step(cut_stain, step(GraphCut, balanced, mu=0), palette, costs, strokes, context)
-    published, nuclear = settings.published, settings.nuclear
-    seen = step(
-        teaching.colours_seen, palette.colours, survey.light, published=published, nuclear=nuclear
-    )
-    costs = step(score_colours, seen, model.stained, model.unstained, weight=model.weight)
-    graph = step(GraphCut, balanced, mu=settings.mu)
-    return step(cut_stain, graph, palette, costs, strokes, context)
-
-
-def _nuclei(
-    balanced: ByteArray,
-    mask: ByteArray,
-    block: Example,
-    model: StainModel,
-    survey: Survey,
-    settings: StainSettings,
-    context: Context,
-) -> IntArray:
-    step, light, marked = context.step, survey.light, block.annotations
-    size = {"diameter": survey.diameter, "aspect": survey.aspect}
-    if marked.labels is not None:
-        nuclei = step(renumber, marked.labels)
-    elif settings.published:
-        sigma = settings.sigma.in_pixels(block.image.pixel_size) if settings.sigma else None
-        sigma = min(sigma or 0.28 * survey.diameter, max(block.image.shape))
-        nuclei = step(finders.find_elliptic_nuclei, balanced, light, sigma=sigma, **size)
-    else:
-        dyes = model.dyes.rounded()
-        nuclei = step(
-            finders.find_nuclei,
-            balanced,
-            light,
-            dyes,
-            location=settings.location,
-            threads=context.threads,
-            **size,
-        )
-    if model.detector and marked.labels is None:
-        field = step(crowding.field_of, balanced, **size)
-        nuclei = step(crowding.nuclei_at_detections, nuclei, field, model.detector, context, **size)
-    elif not settings.nuclear and marked.labels is None:
-        most = 0.1 if settings.published else 0.9
-        nuclei = step(finders.check_against_stain, nuclei, mask, most=most)
-    edits = tuple(click for click in marked.clicks if click.kind in corrections.EDITS)
-    return step(corrections.edit_nuclei, nuclei, edits, **size)
 
 
 def _facts(image: Image, mask: ByteArray, survey: Survey) -> dict[str, float]:
