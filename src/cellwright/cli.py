@@ -1,6 +1,7 @@
 """The command line. Each command imports what it needs, so that --help is instant."""
 # ruff: noqa: PLC0415
 
+import io
 import os
 import sys
 from collections.abc import Iterator
@@ -60,7 +61,8 @@ def _options(
         bool, typer.Option("--version", callback=_print_version, help="Print the version.")
     ] = False,
 ) -> None:
-    pass
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A pipe on Windows lacks most scripts.
+        sys.stdout.reconfigure(errors="replace")
 
 
 @app.command()

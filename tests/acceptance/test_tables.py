@@ -70,6 +70,13 @@ def test_the_tables_of_other_programs(tmp_path, content):
     assert [click.position[-2:] for click in read_clicks(path)] == [(10.5, 20.25), (30, 4.5)]
 
 
+@pytest.mark.parametrize("group", ["Fië Föré-Fiçfîsô", "仓荆氦库", "Rara ✅", "34 ℃"])
+def test_rare_words_in_utf_8_and_the_accents_of_macos(tmp_path, group):
+    (path := tmp_path / "sheet.csv").write_text(f"image,group\né.tif,{group}\n", "utf-8")
+    decomposed = "e\u0301.tif"
+    assert load_sheet(path).samples({decomposed: decomposed[:-4]})[decomposed]["group"] == group
+
+
 def test_names_stay_text_through_a_run(case):
     for name, *_ in SHEET[1:]:
         case.save(Path("in", name))

@@ -133,14 +133,14 @@ class Image:
         grey = np.array_equal(red, green) and np.array_equal(red, blue) and red.min() < red.max()
         return replace(self, data=self.pixels[:1]) if grey else self
 
-    def across(self, diameter: Length, smallest: float) -> float:
+    def across(self, diameter: Length, smallest: float, *, overhang: float = 1) -> float:
         """Return a diameter in pixels along x, if objects of that size can be found here."""
         pixels = diameter.in_pixels(self.pixel_size)
-        if not smallest <= pixels <= 2 * max(self.shape):
+        if not smallest <= pixels <= overhang * max(self.shape):
             raise InputError(
                 f"A diameter of {diameter} is {pixels:.3g} pixels in {self.name}, which has "
-                f"{describe(self.shape)}. It must be at least {smallest:g} pixels, and fit the "
-                "image. Check diameter and pixel_size."
+                f"{describe(self.shape)}. It must be at least {smallest:g} pixels across and fit "
+                "the image. Check diameter and pixel_size."
             )
         return pixels
 

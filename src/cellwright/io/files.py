@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+import charset_normalizer
+
 from cellwright.errors import CellwrightError, InputError, UsageError, WriteError, first_line
 
 PARTIAL = ".partial-"
@@ -75,6 +77,12 @@ def remove(path: Path) -> None:
         if path.is_dir():
             shutil.rmtree(path)
         path.unlink(missing_ok=True)
+
+
+def read_text(path: Path) -> str:
+    """Read text in any encoding. What is valid UTF-8 is that, however odd its words."""
+    readings = charset_normalizer.from_path(path, threshold=1)
+    return str(min(readings, key=lambda reading: reading.encoding != "utf_8"))
 
 
 def write_text(path: Path, text: str, *, encoding: str = "utf-8") -> None:

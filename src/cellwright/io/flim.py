@@ -7,7 +7,6 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-import charset_normalizer
 import numpy as np
 import tifffile
 
@@ -15,7 +14,7 @@ from cellwright.arrays import Array
 from cellwright.core.image import Image, Reading, Signal
 from cellwright.core.units import PixelSize
 from cellwright.errors import InputError
-from cellwright.io.files import reading
+from cellwright.io.files import read_text, reading
 
 SUFFIXES = (".ptu", ".sdt", ".ref", ".r64", ".asc", ".json")
 MOST_BINS = 256
@@ -212,7 +211,7 @@ def _spcimage(path: Path, _how: Reading) -> tuple[Array, Signal, None]:
 
 def _single_decay(path: Path, _how: Reading) -> tuple[Array, Signal, None]:
     """Read an instrument response: lines of a time in ns and a count, after any heading."""
-    text = str(charset_normalizer.from_path(path).best()).replace('"', "")
+    text = read_text(path).replace('"', "")
     separator = ";\t" if re.search(r"\d *[;\t] *\d", text) else ","
     cells = (re.findall(rf"[^\s{separator}]+", line) for line in text.splitlines())
     rows = [row for row in cells if row and re.fullmatch(r"[-+]?[\d.,]+([eE][-+]?\d+)?", row[0])]

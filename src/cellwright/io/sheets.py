@@ -1,5 +1,6 @@
 """Sample sheets: which image is of which group and specimen."""
 
+import unicodedata
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -35,10 +36,10 @@ class Sheet:
         for name, stem in images.items():
             spellings = (name, stem, PurePosixPath(name).name, PurePosixPath(stem).name)
             for way, spelling in zip(ways, spellings, strict=True):
-                way[spelling.casefold()].append(name)
+                way[_plain(spelling)].append(name)
         lines: dict[str, int] = {}
         for line, row in self.rows.items():
-            wanted = row["image"].replace("\\", "/").removeprefix("./").casefold()
+            wanted = _plain(row["image"].replace("\\", "/").removeprefix("./"))
             found = next((way[wanted] for way in ways if wanted in way), [])
             place = f'Line {line} of {self.name} names "{row["image"]}"'
             if not found:
@@ -85,6 +86,11 @@ def load_sheet(source: Any) -> Sheet:
     texts = table.astype(object).fillna("").map(lambda cell: str(cell).strip())
     listed = (dict(zip(texts.columns, row, strict=True)) for row in texts.itertuples(index=False))
     return _checked(Sheet("the table of samples", Path(), dict(enumerate(listed, 1))))
+
+
+def _plain(name: str) -> str:
+    """Return a name without letter case, and without macOS's way of spelling accents."""
+    return unicodedata.normalize("NFC", name).casefold()
 
 
 def _checked(sheet: Sheet) -> Sheet:

@@ -3,14 +3,14 @@
 import csv
 import io
 import re
+import unicodedata
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-import charset_normalizer
 import pandas as pd
 
 from cellwright.errors import InputError
-from cellwright.io.files import reading, write_text
+from cellwright.io.files import read_text, reading, write_text
 
 Row = dict[str, str]
 _SEPARATORS = ",;\t|"
@@ -42,14 +42,14 @@ def read_rows(path: Path, is_header: Callable[[set[str]], bool], needed: str) ->
 
 
 def _unescaped(cell: str) -> str:
-    return re.sub(f"^'(?={_FORMULA})", "", cell.strip())
+    return re.sub(f"^'(?={_FORMULA})", "", unicodedata.normalize("NFC", cell.strip()))
 
 
 def _cells(path: Path, is_header: Callable[[set[str]], bool]) -> Iterable[list[str]]:
     if path.suffix.lower() == ".xlsx":
         sheet = pd.read_excel(path, header=None, dtype=str, na_filter=False)
         return list(map(list, sheet.itertuples(index=False)))
-    text = str(charset_normalizer.from_path(path).best())
+    text = read_text(path)
     for line in text.splitlines():
         # Titles and decimal commas would mislead the sniffer, so it sees only the header.
         if is_header({word.strip('" ') for word in re.split(f"[{_SEPARATORS}]", line.lower())}):

@@ -69,8 +69,8 @@ def _given_diameter(
     pixels = image.across(settings.diameter, SMALLEST)
     if pixels < 2 * spacing[0]:
         raise InputError(
-            f"A diameter of {settings.diameter} is less than two steps between the planes of "
-            f"{image.name}, so cells cannot be followed from one to the next. Check diameter and "
+            f"In {image.name}, a diameter of {settings.diameter} is less than two steps between "
+            "its planes, so cells cannot be followed from one to the next. Check diameter and "
             "pixel_size, or take the planes singly: axes=TYX."
         )
     return pixels
