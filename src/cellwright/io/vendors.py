@@ -50,7 +50,9 @@ def _leica(path: Path) -> list[Series]:
             sizes, coords = dict(image.sizes), image.coords
             tiles = [(tile,) for tile in range(sizes.pop("M"))] if "M" in sizes else [()]
             steps = {
-                a: 1e6 * (at[1] - at[0]) for a, at in coords.items() if a in "ZYX" and at[1:].size
+                a: round(1e6 * (at[1] - at[0]), 5)
+                for a, at in coords.items()
+                if a in "ZYX" and at[1:].size
             }
             axes = "".join(sizes) if "C" in sizes else re.sub("[λΛ]", "C", "".join(sizes))
             if "Y" not in axes:

@@ -8,6 +8,7 @@ from cellwright.core.annotations import Annotations
 from cellwright.core.context import Context
 from cellwright.core.method import AnyMethod, Example
 from cellwright.errors import UsageError
+from cellwright.methods import method_named
 from cellwright.samples import DEMOS, WARM_UPS, Sample
 from cellwright.study import pipeline
 from cellwright.study.api import run
@@ -27,7 +28,7 @@ def warm_up(method: AnyMethod) -> None:
 
 def demo_sample(method: str) -> Sample:
     """Return the specimen with which a method is shown."""
-    if method not in DEMOS:
+    if method_named(method).name not in DEMOS:
         raise UsageError(f'There is no sample for "{method}". Choose from: {", ".join(DEMOS)}.')
     return DEMOS[method]()
 

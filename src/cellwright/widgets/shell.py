@@ -292,6 +292,7 @@ class MethodWidget(Panel):
             lesson, page = self._snapshot()
         except CellwrightError as error:
             self._withdraw()
+            self.toolbox.advice.clear()
             self._fail(error)
             return
         if page is None or (subject := self._subject) is None:

@@ -41,6 +41,8 @@ class Toolbox(QWidget):
         for each in (self._grid, layout):
             each.setContentsMargins(0, 0, 0, 0)
             each.setSpacing(3)
+        for column in range(_COLUMNS):
+            self._grid.setColumnStretch(column, 1)
         layout.addLayout(self._grid)
         layout.addWidget(self.advice)
         regions = {kind: m for kind, m in REGIONS.items() if kind != CLICKED or method.trains}
@@ -117,10 +119,9 @@ class Toolbox(QWidget):
 def _button(mark: Mark) -> Any:
     swatch = QPixmap(10, 10)
     swatch.fill(QColor(mark.colour))
-    button = QPushButton(
-        QIcon(swatch), mark.title.replace("channel_", "ch")[:18].replace("&", "&&")
-    )
+    button = QPushButton(QIcon(swatch), mark.title.replace("channel_", "ch").replace("&", "&&"))
     button.setCheckable(True)
+    button.setMinimumWidth(60)  # A long name is cut off, and does not widen the dock.
     button.setToolTip(f"<p>{html.escape(mark.advice)}</p>")
     button.setStyleSheet(
         "QPushButton { text-align: left; padding: 3px 1px; border: 1px solid transparent }"

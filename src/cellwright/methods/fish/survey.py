@@ -62,7 +62,7 @@ def typical_diameter(labels: IntArray) -> float:
         return nuclei.SMALLEST
     # By weight, the slivers that the image's edges leave count for little.
     median = np.quantile(spread, 0.5, weights=spread ** (labels.ndim - 1), method="inverted_cdf")
-    return max(float(median * 2 * np.sqrt(labels.ndim + 2)), nuclei.SMALLEST, overhang=2)
+    return max(float(median * 2 * np.sqrt(labels.ndim + 2)), nuclei.SMALLEST)
 
 
 def _given(image: Image, settings: FishSettings) -> float | None:
