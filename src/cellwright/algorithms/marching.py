@@ -63,7 +63,7 @@ def march(
     volume, starts = as_volume(cost, np.float32), as_volume(seeds, np.int32)
     steps = tuple(np.array([1.0, *(spacing or (1.0,) * cost.ndim)][-3:], np.float32))
     times = np.full(volume.shape, np.inf, np.float32)
-    side = round(_TILE ** (1 / np.count_nonzero(np.greater(volume.shape, 1)).clip(1)))
+    side = round(_TILE ** (1 / max(sum(size > 1 for size in volume.shape), 1)))
     cuts = [spans(length, side) for length in volume.shape]
     stale = np.ones([len(cut) + 2 for cut in cuts], bool)
     tiles = list(itertools.product(*(range(len(cut)) for cut in cuts)))
