@@ -57,11 +57,10 @@ def check(source):
 
         if source == "wheel":
             call("python", "-m", "pip", "wheel", "--quiet", "--no-deps", ROOT)
-            address = next(Path(scratch).glob("*.whl")).as_uri()
+            wanted = [f"{next(Path(scratch).glob('*.whl'))}[gui]"]
         else:
-            address = f"git+{ROOT.as_uri()}"
-        wanted = f"napari-cellwright[gui] @ {address}"
-        call("python", "-m", "pip", "install", "--quiet", "--no-compile", wanted)
+            wanted = [f"git+{ROOT.as_uri()}", "napari[pyqt6]"]
+        call("python", "-m", "pip", "install", "--quiet", "--no-compile", *wanted)
         if sys.platform == "linux":  # Without a display, a demo writes its report and ends.
             blind = {name: value for name, value in os.environ.items() if "DISPLAY" not in name}
             for method in METHODS:
