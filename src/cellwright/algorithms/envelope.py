@@ -136,7 +136,8 @@ def _edge_blur(depths: FloatArray, scaled: FloatArray, usable: BoolArray, reach:
     near = usable & (np.abs(depths) < 0.7 * reach)
     if np.count_nonzero(near) < 10 or not np.ptp(depths[near]):
         return 0.0
-    slope = np.polyfit(depths[near], scaled[near], 1)[0]
+    offsets = depths[near] - depths[near].mean(dtype=float)
+    slope = np.sum(offsets * scaled[near]) / np.sum(offsets**2)
     return float(1 / (np.sqrt(2 * np.pi) * slope)) if slope > 0 else 0.0
 
 
