@@ -29,6 +29,15 @@ def draw_region(user, right=300):
     user.wait()
 
 
+def test_the_boxes_make_way_for_a_3d_view(user, opened, qtbot):
+    layers = user.viewer.layers
+    qtbot.waitUntil(lambda: "cFos boxes" in layers and len(layers["cFos boxes"].data) > 0)
+    user.viewer.dims.ndisplay = 3
+    qtbot.waitUntil(lambda: len(layers["cFos boxes"].data) == 0)
+    user.viewer.dims.ndisplay = 2
+    qtbot.waitUntil(lambda: len(layers["cFos boxes"].data) == len(opened))
+
+
 def test_the_first_guess_shows_as_points_and_boxes_and_the_slider_filters(user, opened, qtbot):
     layers = user.viewer.layers
     qtbot.waitUntil(lambda: "cFos boxes" in layers and len(layers["cFos boxes"].data) > 0)

@@ -23,6 +23,8 @@ def show_boxes(
     depth: float,
 ) -> None:
     """Draw the boxes in view and within `depth` planes of the one on show; none if too many."""
+    if viewer.dims.ndisplay == 3:  # They are flat, and napari fails to add flat shapes in 3D.
+        objects = objects[:0]
     if len(subject.shape) == 3:
         objects = objects[(objects["z"] - subject.plane_on_show(viewer)).abs() <= depth]
     if len(objects) > MOST_BOXES:

@@ -58,6 +58,7 @@ class Watcher(QObject):
         yield viewer.dims.events.current_step, self._on_mark
         yield viewer.scene.camera.events.center, self._on_move
         yield viewer.scene.camera.events.zoom, self._on_move
+        yield viewer.dims.events.ndisplay, self._on_move
         yield viewer.events.theme, self._on_theme
         for layer in layers:
             yield layer.events.name, self._on_layers
