@@ -13,7 +13,7 @@ from typing import Annotated
 import typer
 
 from cellwright import __version__
-from cellwright.errors import CellwrightError, UsageError
+from cellwright.errors import CellwrightError, UsageError, plain_interrupts
 
 app = typer.Typer(
     help="Paint a few strokes on one image; get per-cell numbers for the whole experiment.",
@@ -248,7 +248,8 @@ def sweep(
 def _messages() -> Iterator[None]:
     """Show the user's errors as one line, and exit with the status that says whose they are."""
     try:
-        yield
+        with plain_interrupts():
+            yield
     except CellwrightError as error:
         typer.echo(f"Error: {error}", err=True)
         raise typer.Exit(2 if isinstance(error, UsageError) else 1) from None

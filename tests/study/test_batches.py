@@ -6,6 +6,7 @@ import socket
 import subprocess
 import sys
 import time
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -15,8 +16,10 @@ import tifffile
 
 import cellwright
 from cellwright import InputError, UsageError
+from cellwright.core.context import Context
 from cellwright.io.folder import OutputFolder
 from cellwright.study import task
+from cellwright.study.workers import Crashed, local
 
 BIN, FIXTURES = Path(sys.executable).parent, Path(__file__).parent.parent / "fixtures"
 TABLES = ("objects.csv", "images.csv")
@@ -74,7 +77,10 @@ def test_a_lost_worker_changes_nothing_and_nothing_listens_beyond_loopback(study
 @pytest.mark.skipif(os.name == "nt", reason="Windows has no such signals")
 @pytest.mark.parametrize("blow", ["SIGKILL", "SIGINT"])
 def test_a_run_that_was_stopped_goes_on(study, tmp_path, blow):
-    with start(study, tmp_path, "--workers", "2" if blow == "SIGKILL" else "1") as run:
+    # A shell's background job, as the tests may be, ignores Ctrl-C, and so would its children.
+    attentive = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    count = "2" if blow == "SIGKILL" else "1"
+    with start(study, tmp_path, "--workers", count, preexec_fn=attentive) as run:
         for _ in range(3):
             run.stdout.readline()
         workers = psutil.Process(run.pid).children()
@@ -89,6 +95,16 @@ def test_a_run_that_was_stopped_goes_on(study, tmp_path, blow):
     assert not list(tmp_path.rglob(".partial*"))
 
 
+def test_ctrl_c_inside_a_kernel_stops_the_run_and_fails_no_file(study, tmp_path, monkeypatch):
+    def as_numba_raises_it(*_):
+        raise SystemError("returned a result with an exception set") from KeyboardInterrupt()
+
+    monkeypatch.setattr(task, "_analyse_scene", as_numba_raises_it)
+    with pytest.raises(KeyboardInterrupt):
+        cellwright.run(study / "a.cellwright", study / "in", output=tmp_path, workers=1)
+    assert not list(tmp_path.rglob("*.record.json"))
+
+
 def test_a_file_that_crashes_its_worker_fails_alone(study, tmp_path, monkeypatch):
     (tmp_path / "sitecustomize.py").write_text(
         "import os, sys\n"
@@ -100,7 +116,7 @@ def test_a_file_that_crashes_its_worker_fails_alone(study, tmp_path, monkeypatch
         shutil.copy(study / "in/day 0/0.tif", tmp_path / f"{name}.tif")
         for name in ("a", "bomb", "c", "d")
     ]
-    with pytest.warns(UserWarning, match="bomb.tif crashed"):
+    with pytest.warns(UserWarning, match="bomb.tif crashes"):
         cellwright.run(study / "a.cellwright", images, output=tmp_path / "out", workers=2)
     assert pd.read_csv(tmp_path / "out/images.csv")["status"].tolist() == [
         "ok",
@@ -108,6 +124,12 @@ def test_a_file_that_crashes_its_worker_fails_alone(study, tmp_path, monkeypatch
         "ok",
         "ok",
     ]
+
+
+def test_what_waited_on_a_crashing_worker_is_not_blamed():
+    with local(1, None, Context()) as pool:
+        answers = dict(pool.each(lambda _, n, context: n * n or os._exit(139), [0, 2, 3]))
+    assert answers == {0: Crashed(), 1: 4, 2: 9}
 
 
 def test_a_real_scheduler_with_two_workers(study, tmp_path):

@@ -171,7 +171,7 @@ def _need(task: Task, items: Sequence[Input]) -> int:
 
 def _crashed(task: Task, each: Input) -> Done:
     reason = (
-        f"{each.name} crashed the process that was analysing it, twice. It may be damaged, or "
+        f"{each.name} crashes the process that analyses it, each time. It may be damaged, or "
         "need more memory than there is; try --block 2048."
     )
     return Done([task.failure(each, reason)])

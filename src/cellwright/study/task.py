@@ -20,7 +20,14 @@ from cellwright.core.image import Image
 from cellwright.core.method import Example
 from cellwright.core.recipe import Recipe
 from cellwright.core.result import Result
-from cellwright.errors import Cancelled, CellwrightError, InputError, WriteError, first_line
+from cellwright.errors import (
+    Cancelled,
+    CellwrightError,
+    InputError,
+    WriteError,
+    first_line,
+    plain_interrupts,
+)
 from cellwright.io.annotations import digest
 from cellwright.io.files import PARTIAL, writing
 from cellwright.io.folder import OutputFolder
@@ -104,7 +111,7 @@ def analyse_input(task: Task, each: Input, context: Context) -> Done:
         if task.folder:
             task.folder.drop_failure(each.stem)
         for scene in scenes:
-            with ExitStack() as scratch:
+            with plain_interrupts(), ExitStack() as scratch:
                 _analyse_scene(task, each, scene, len(scenes), done, scratch, context)
     except (WriteError, Cancelled):
         raise

@@ -71,10 +71,22 @@ class Cluster(Generic[Shared]):
     def each(
         self, work: Callable[[Shared, Item, Context], Answer], items: Sequence[Item]
     ) -> Iterator[tuple[int, Answer | Crashed]]:
-        """Hand out items as others finish."""
+        """Try again alone what Dask blames for a crash: it may only have waited its turn there."""
+        suspects = []
+        for index, answer in self._hand_out(work, enumerate(items)):
+            if isinstance(answer, Crashed):
+                suspects.append((index, items[index]))
+            else:
+                yield index, answer
+        for suspect in suspects:
+            yield from self._hand_out(work, iter([suspect]))
+
+    def _hand_out(
+        self, work: Callable[[Shared, Item, Context], Answer], waiting: Iterator[tuple[int, Item]]
+    ) -> Iterator[tuple[int, Answer | Crashed]]:
         from distributed import KilledWorker  # noqa: PLC0415  Slow to load.
 
-        waiting, done = enumerate(items), queue.SimpleQueue[Any]()
+        done = queue.SimpleQueue[Any]()
         out: dict[Any, int] = {}
         try:
             while True:
