@@ -43,11 +43,11 @@ def test_answers_that_fit_the_targets_decode_to_the_clicked_box():
         one[None],
     )
     answers = [torch.zeros(1, 7, 128 // s, 128 // s, requires_grad=True) for s in strides]
-    optimiser = torch.optim.Adam(answers, 0.1)
+    targets, optimiser = losses.targets_of(batch, strides, design), torch.optim.Adam(answers, 0.1)
     for step in range(300):
         optimiser.param_groups[0]["lr"] = 0.15 * 0.985**step
         optimiser.zero_grad()
-        losses.fcos_loss(answers, strides, batch, design).backward()
+        losses.fcos_loss(answers, targets).backward()
         optimiser.step()
     levels = [each[0].detach() for each in answers]
     seen = inference._read(levels, strides, PAPER, (0, (0, 128), (0, 128)), 0)

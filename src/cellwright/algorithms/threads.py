@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
+from itertools import islice
 from typing import TypeVar
 
 import numpy as np
@@ -28,6 +29,25 @@ def spread(function: Callable[[T], R], items: Iterable[T], threads: int) -> list
     if min(threads, len(items)) < 2:
         return list(map(checked, items))
     return list(_pool(threads, os.getpid()).map(checked, items))
+
+
+def one_ahead(items: Iterator[T]) -> Iterator[T]:
+    """Yield some items, while another thread makes the next.
+
+    Examples
+    --------
+    >>> list(one_ahead(iter([1, None, 3])))
+    [1, None, 3]
+    """
+
+    def fetch() -> list[T]:
+        return list(islice(items, 1))
+
+    with ThreadPoolExecutor(1, "cellwright-ahead") as pool:
+        coming = pool.submit(fetch)
+        while ready := coming.result():
+            coming = pool.submit(fetch)
+            yield from ready
 
 
 @contextmanager

@@ -1,19 +1,20 @@
 """Training a detector on lessons, from scratch or from earlier weights."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 import torch
 
+from cellwright.algorithms.threads import one_ahead
 from cellwright.core.context import Context
 from cellwright.errors import InputError
 from cellwright.methods.detector import checking, networks
 from cellwright.methods.detector.crops import Cropper
 from cellwright.methods.detector.inference import sight
 from cellwright.methods.detector.lessons import Lesson, hold_back
-from cellwright.methods.detector.losses import fcos_loss
+from cellwright.methods.detector.losses import Targets, fcos_loss, targets_of
 from cellwright.methods.detector.model import Design, Detector, Plan, Record
 from cellwright.methods.detector.networks import Network
 
@@ -76,16 +77,14 @@ class _Trainer:
         optimiser, rate = _optimiser(network, plan, resumed)
         scaler = torch.amp.GradScaler(enabled=self._device.type == "cuda")
         checks = {round(share * steps) for share in (_CHECKS[-2:-1] if resumed else _CHECKS)}
-        rng, recent = np.random.default_rng([plan.seed, resumed]), []
-        cropper = Cropper(self._lessons, self._design, holding_back=True, overlays=overlays)
-        for step in range(1, steps + 1):
+        recent = []
+        for step, (signal, targets) in enumerate(one_ahead(self._batches(steps, overlays)), 1):
             self._context.checkpoint()
             for group in optimiser.param_groups:
                 group["lr"] = rate(step / steps)
-            batch = cropper.draw(8 if plan.backbone else 16, rng).to(self._device)
             with networks.mixed_precision(self._device):
-                answers = network.train()(batch.signal)
-            loss = fcos_loss(answers, network.strides, batch, self._design)
+                answers = network.train()(signal)
+            loss = fcos_loss(answers, targets)
             optimiser.zero_grad()
             scaler.scale(loss).backward()  # type: ignore[no-untyped-call]
             scaler.unscale_(optimiser)
@@ -98,12 +97,17 @@ class _Trainer:
                 on_news(self._record, None)
             if step in checks and (best := self._check(step, steps)):
                 on_news(self._record, best)
-            if step == round(_HOLDING_BACK * steps):
-                cropper = Cropper(
-                    self._lessons, self._design, holding_back=False, overlays=overlays
-                )
         self._record = replace(self._record, finished=True)
         return self._check(steps, steps) or self._fail()
+
+    def _batches(self, steps: int, overlays: bool) -> Iterator[tuple[torch.Tensor, Targets]]:
+        design, held = self._design, round(_HOLDING_BACK * steps)
+        rng = np.random.default_rng([design.plan.seed, self._record.resumed])
+        for holding_back, count in ((True, held), (False, steps - held)):
+            cropper = Cropper(self._lessons, design, holding_back=holding_back, overlays=overlays)
+            for _ in range(count):
+                batch = cropper.draw(8 if design.plan.backbone else 16, rng).to(self._device)
+                yield batch.signal, targets_of(batch, self._network.strides, design)
 
     def _epoch(self) -> int:
         """Return the steps of an epoch. As published, its crops cover what is clicked once."""
