@@ -46,7 +46,7 @@ def level_sets(name, specimen):
     def theirs():
         slopes = sitk.GradientMagnitudeRecursiveGaussian(sitk.GetImageFromArray(light), 1.5)
         edges, phi = (
-            sitk.BoundedReciprocal(slopes * slopes),
+            sitk.Cast(sitk.BoundedReciprocal(slopes * slopes), sitk.sitkFloat32),
             sitk.GetImageFromArray(start.astype("f")),
         )
         moved = sitk.GeodesicActiveContourLevelSet(phi, edges, 0.01, -1.5, 5, 5, 200)
