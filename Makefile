@@ -2,6 +2,12 @@ PYTHON ?= python3
 BIN := .venv/bin
 # Tests open real windows. On Linux they get a virtual screen, so they neither need nor take yours.
 SCREEN = $(if $(shell command -v xvfb-run),xvfb-run -a -s "-screen 0 1600x1000x24")
+# Threads that spin while they wait would take the core of the other test process.
+PYTEST = OMP_WAIT_POLICY=passive $(SCREEN) $(BIN)/pytest --numprocesses 2
+# Each widget's own tests run under one binding, and those that all must pass under the other.
+QT ?= pyqt6
+OTHER_QT = $(filter-out $(QT),pyqt6 pyside6)
+WIDGETS := tests/acceptance/test_widgets.py
 PEERS := histomicstk elf cellprofiler bigfish
 LOWEST := build/lowest/bin
 ACCURACY := stain_accuracy stain_noise membrane_accuracy membrane_teaching flim_accuracy \
@@ -16,15 +22,16 @@ demo: install
 	@if [ -n "$$DISPLAY$$WAYLAND_DISPLAY" ]; then sh scripts/system_packages.sh; fi
 	$(BIN)/cellwright demo
 
-test: system .venv/installed-test
+test:
+	@$(MAKE) --no-print-directory --jobs 2 system .venv/installed-test
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/npe2 validate src/cellwright/napari.yaml
 	$(BIN)/mkdocs build --strict --quiet
-	$(SCREEN) $(BIN)/pytest --numprocesses 2 --dist loadfile
-	QT_API=pyside6 PYTEST_QT_API=pyside6 $(SCREEN) $(BIN)/pytest --numprocesses 2 tests/acceptance/test_widgets.py
+	QT_API=$(QT) PYTEST_QT_API=$(QT) $(PYTEST) --dist loadfile --ignore $(WIDGETS)
+	QT_API=$(OTHER_QT) PYTEST_QT_API=$(OTHER_QT) $(PYTEST) $(WIDGETS)
 
 bench: system .venv/installed-bench $(PEERS:%=.peers/%/installed)
 	$(SCREEN) $(BIN)/python benchmarks/speed.py
@@ -52,9 +59,9 @@ $(BIN)/python:
 	$(BIN)/python -m pip install --quiet --editable ".[gui]"
 	@touch $@
 
-.venv/installed-%: .venv/installed
-	$(BIN)/python -m pip install --quiet --editable ".[gui,$*]"
-	@touch $@
+.venv/installed-%: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --no-compile --editable ".[gui,$*]"
+	@touch $@ .venv/installed
 
 # Its pins clash with ours, so it lives in an environment of its own.
 .peers/histomicstk/installed: benchmarks/histomicstk-requirements.txt

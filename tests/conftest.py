@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import tifffile
+from filelock import FileLock
 from hypothesis import settings
 from npe2 import PluginManifest
 from scipy import ndimage as ndi
@@ -104,12 +105,17 @@ def bricks():
 
 
 @pytest.fixture(scope="session")
-def trained():
+def trained(tmp_path_factory, worker_id):
     """A recipe of `coloc`, briefly trained on single positives in the left half of a field."""
-    specimen = samples.neurons(0, (512, 1024), {"cFos": 2, "PV": 1, "SST": 1})
-    left = np.broadcast_to(np.arange(1024) < 512, (512, 1024))
-    clicks = specimen.cells.query("x < 511.5")
-    return cellwright.fit("coloc", specimen.image(), points=clicks, regions=left, epochs=10)
+    own = tmp_path_factory.getbasetemp()
+    path = (own if worker_id == "master" else own.parent) / "trained.cellwright"
+    with FileLock(path.with_suffix(".lock")):  # One of pytest's workers trains for all.
+        if not path.exists():
+            specimen = samples.neurons(0, (512, 1024), {"cFos": 2, "PV": 1, "SST": 1})
+            left = np.broadcast_to(np.arange(1024) < 512, (512, 1024))
+            marks = {"points": specimen.cells.query("x < 511.5"), "regions": left}
+            cellwright.fit("coloc", specimen.image(), **marks, epochs=10, output=path)
+    return cellwright.load_recipe(path)
 
 
 @pytest.fixture

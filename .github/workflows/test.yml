@@ -17,6 +17,7 @@ jobs:
         target: [test, package]
         include:
           - { python: "3.11", target: lowest }
+          - { python: "3.13", target: test QT=pyside6 }
     runs-on: ubuntu-latest
     steps:
       - uses: actions/checkout@v4

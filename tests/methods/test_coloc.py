@@ -236,7 +236,9 @@ def test_names_stay_text_in_the_output(trained, field, tmp_path):
     )
 
 
-def test_clicks_on_nuclei_train_stain_too(ki67, other_ki67, tmp_path):
+def test_clicks_on_nuclei_train_stain_too(ki67, other_ki67, tmp_path, monkeypatch):
+    monkeypatch.setattr("cellwright.methods.detector.training._STEPS_IN_AN_EPOCH", 12)
+
     def centres(specimen):
         table = cellwright.run(
             "stain", specimen.rgb, labels=specimen.nuclei, diameter="28px"
