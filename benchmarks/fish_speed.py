@@ -78,22 +78,24 @@ def spots(name, specimen, ask):
     truth = specimen.spots.query("channel == 'FITC'")[axes].to_numpy()
     image, sigmas = Image(pixels[None], pixel_size=specimen.image().pixel_size), [1.25] * len(axes)
     ours = partial(cellwright.run, "fish", image, nuclei_channel="none")
-    own, score = seconds(ours), nuclei.spot_f1(ours().tables["spots"][axes].to_numpy(), truth)
+    ours = {"": ours, ", told the width": partial(ours, spot_width="1.25px")}
     best, level = max(
         (nuclei.spot_f1(nuclei.blob_log(pixels, sigmas, t), truth), t) for t in (0.15, 0.22, 0.3)
     )
     answers = [ask(pixels, sigmas=sigmas) for _ in range(3)]
-    for peer_name, theirs, f1 in (
+    peers = (
         ("blob_log", seconds(partial(nuclei.blob_log, pixels, sigmas, level), 3), best),
         ("big-FISH", min(s for _, s in answers), nuclei.spot_f1(answers[0][0], truth)),
-    ):
-        yield race(
-            f"spots, {name}", own, peer_name, theirs, note=f"F1 {score:.3f} against {f1:.3f}"
-        )
+    )
+    for how, run in ours.items():
+        own, score = seconds(run), nuclei.spot_f1(run().tables["spots"][axes].to_numpy(), truth)
+        for peer_name, theirs, f1 in peers:
+            note = f"F1 {score:.3f} against {f1:.3f}"
+            yield race(f"spots, {name}{how}", own, peer_name, theirs, note=note)
 
 
 def clicks(specimen):
-    """Return the median time from a click to the new colours on screen."""
+    """Return the median time from a click until the colours, the table and the plot are drawn."""
     viewer = napari.Viewer()
     for data, properties, kind in layers_of(specimen, "fish"):
         getattr(viewer, f"add_{kind}")(data, **properties)
@@ -136,7 +138,7 @@ def main():
         rows += [each for name, specimen in both.items() for each in spots(name, specimen, ask)]
     print_table("Beside the peers", rows)
     times = {name: clicks(specimen) for name, specimen in both.items()}
-    print_table("From a click to the new colours, in seconds", [times])
+    print_table("From a click until all is drawn anew, in seconds", [times])
 
 
 if __name__ == "__main__":

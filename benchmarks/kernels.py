@@ -16,7 +16,7 @@ from cellwright.algorithms.interfaces import interfaces
 from cellwright.algorithms.labels import moments_of, shapes_of, sums_over, totals
 from cellwright.algorithms.mixture import fit_mixture
 from cellwright.algorithms.palette import palette_of
-from cellwright.algorithms.peaks import local_maxima
+from cellwright.algorithms.peaks import local_maxima, values_around, values_at
 from cellwright.algorithms.rings import polygons_of
 from cellwright.algorithms.tessellation import tessellate
 
@@ -24,6 +24,7 @@ from cellwright.algorithms.tessellation import tessellate
 def volume_races():
     embryo = samples.embryo()
     smooth, cells = gaussian(embryo.walls, 2), embryo.cells
+    places, offsets = np.argwhere(cells)[::500], np.argwhere(np.ones((3, 5, 5))) - (1, 2, 2)
     return {
         "resize, scikit-image": (
             lambda: resize(embryo.walls, (80, 140, 170)),
@@ -41,6 +42,10 @@ def volume_races():
         "local_maxima, scikit-image": (
             lambda: local_maxima(smooth, smooth.mean()),
             lambda: feature.peak_local_max(smooth, threshold_abs=smooth.mean()),
+        ),
+        "values_around, numpy": (
+            lambda: values_around(smooth, places, offsets),
+            lambda: values_at(smooth, places[:, None] + offsets),
         ),
         "totals, numpy": (
             lambda: totals(cells, smooth, count=cells.max()),

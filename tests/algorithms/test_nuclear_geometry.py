@@ -7,7 +7,7 @@ from skimage import feature
 
 from cellwright.algorithms import level_set, wavelets
 from cellwright.algorithms.envelope import depths_in
-from cellwright.algorithms.peaks import local_maxima, summits
+from cellwright.algorithms.peaks import local_maxima, summits, values_around, values_at
 from cellwright.algorithms.resample import resize_labels
 
 
@@ -93,3 +93,12 @@ def test_a_cut_face_is_no_envelope():
 
 def test_a_nucleus_that_fills_its_box_has_no_envelope():
     assert depths_in(np.ones((9, 9), bool), (1, 1)) is None
+
+
+@pytest.mark.parametrize("shape", [(9, 7), (4, 9, 7)])
+def test_values_around_are_those_that_indexing_gives(shape):
+    rng = np.random.default_rng(0)
+    image = rng.random(shape, np.float32)
+    pixels, offsets = (rng.integers(-4, 9, (count, len(shape))) for count in (20, 6))
+    expected = values_at(image, pixels[:, None] + offsets)
+    assert np.array_equal(values_around(image, pixels, offsets), expected)

@@ -30,6 +30,18 @@ def values_at(image: Array, pixels: IntArray, /) -> Array:
     return values
 
 
+def values_around(image: Array, pixels: IntArray, offsets: IntArray, /) -> FloatArray:
+    """Return the (N, K) values at (K, D) offsets from (N, D) pixels, as `values_at` would.
+
+    Examples
+    --------
+    >>> values_around(np.array([[1, 2, 3]]), np.array([[0, 2]]), np.array([[0, -1], [4, 1]]))
+    array([[2., 3.]], dtype=float32)
+    """
+    pixels, offsets = (np.pad(each, ((0, 0), (3 - image.ndim, 0))) for each in (pixels, offsets))
+    return _gather(as_volume(image, np.float32), *map(np.ascontiguousarray, (pixels, offsets)))
+
+
 def summits(relief: FloatArray, pixels: IntArray, /) -> FloatArray:
     """Move maxima to the top of a parabola through their neighbours along each axis."""
     steps, top = np.eye(relief.ndim, dtype=int), values_at(relief, pixels)[:, None]
@@ -37,6 +49,19 @@ def summits(relief: FloatArray, pixels: IntArray, /) -> FloatArray:
     shifts = 0.5 * (before - after) / np.minimum(before - 2 * top + after, -1e-30)
     places: FloatArray = np.clip(pixels + shifts.clip(-0.5, 0.5), 0, np.subtract(relief.shape, 1))
     return places
+
+
+@kernel
+def _gather(volume: FloatArray, pixels: IntArray, offsets: IntArray) -> FloatArray:
+    depth, height, width = volume.shape
+    values = np.empty((len(pixels), len(offsets)), np.float32)
+    for n in range(len(pixels)):
+        for k in range(len(offsets)):
+            z = min(max(pixels[n, 0] + offsets[k, 0], 0), depth - 1)
+            y = min(max(pixels[n, 1] + offsets[k, 1], 0), height - 1)
+            x = min(max(pixels[n, 2] + offsets[k, 2], 0), width - 1)
+            values[n, k] = volume[z, y, x]
+    return values
 
 
 @kernel

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import ndimage as ndi
 
 from cellwright.algorithms.filters import gaussian
-from cellwright.algorithms.peaks import local_maxima, summits, values_at
+from cellwright.algorithms.peaks import local_maxima, summits, values_around, values_at
 from cellwright.algorithms.threads import spread
 from cellwright.arrays import Array, BoolArray, FloatArray, IntArray
 
@@ -72,10 +72,12 @@ def find_peaks(
         return Peaks(np.empty((0, image.ndim)), np.empty(0), np.empty(0, bool)), noise
     tops = local_maxima(response, FAINTEST * noise)
     heights = values_at(response, tops) - _ridges(response, tops, sigmas[-1])
-    strengths = heights / (noise * gains(tops)) / _roughness(pixels, tops, sample, sigmas[-1])
+    strengths = heights / (noise * gains(tops))
+    left = (strengths > FAINTEST) & ~_is_hot(pixels, tops, fine, response)
+    tops, strengths = tops[left], strengths[left]
+    strengths /= _roughness(pixels, tops, sample, sigmas[-1])
     peaks = Peaks(summits(response, tops), strengths, np.zeros(len(tops), bool))
-    peaks = peaks.only((strengths > FAINTEST) & ~_is_hot(pixels, tops, fine, response))
-    return _mend_saturated(peaks, pixels, sigmas), noise
+    return _mend_saturated(peaks.only(strengths > FAINTEST), pixels, sigmas), noise
 
 
 def across_scales(found: Sequence[Peaks], sigmas: Sequence[FloatArray]) -> Peaks:
@@ -133,11 +135,12 @@ def intensities(image: Array, places: FloatArray, sigmas: Sequence[float], /) ->
     offsets = np.indices(2 * reach + 1).reshape(len(reach), -1).T - reach
     radii = np.linalg.norm(offsets / sigmas, axis=1)
     core, shell = offsets[radii <= 3.6], offsets[(radii > 4) & (radii <= 5.5)]
-    sums, pixels = np.empty(len(places)), places.round().astype(int)[:, None]
+    sums, pixels = np.empty(len(places)), places.round().astype(int)
+    image = np.ascontiguousarray(image, np.float32)
     for start in range(0, len(places), 1000):
         some = pixels[start : start + 1000]
-        ground = np.median(values_at(image, some + shell), axis=1)
-        light = values_at(image, some + core).sum(axis=1, dtype=float)
+        ground = np.median(values_around(image, some, shell), axis=1).astype(float)
+        light = values_around(image, some, core).sum(axis=1, dtype=float)
         sums[start : start + 1000] = light - len(core) * ground
     return sums
 
@@ -205,29 +208,29 @@ def _ridges(response: FloatArray, tops: IntArray, sigma: float) -> FloatArray:
     """Return the height of the ridge that runs through each peak, as along a glowing nucleus."""
     turns = np.linspace(0, np.pi, 8, endpoint=False)
     ring = np.round(3.2 * sigma * np.array([np.sin(turns), np.cos(turns)])).astype(int).T
-    sides = (
-        values_at(response, tops[:, None] + _in_plane(response.ndim, w * ring)) for w in (1, -1)
-    )
+    sides = (values_around(response, tops, _in_plane(response.ndim, w * ring)) for w in (1, -1))
     return np.asarray(np.minimum(*sides).max(axis=1).clip(0))
 
 
 def _roughness(pixels: FloatArray, tops: IntArray, sample: IntArray, sigma: float) -> FloatArray:
     """Return how much noisier than usual it is beside each peak, as where the ground is bright."""
-    right = _in_plane(pixels.ndim, [(0, 1)])
 
-    def bends(at: IntArray) -> FloatArray:
-        sides = values_at(pixels, at + right) + values_at(pixels, at - right)
-        return np.asarray(np.abs(sides - 2 * values_at(pixels, at)))
+    def bends(at: IntArray, offsets: IntArray) -> FloatArray:
+        left, middle, right = (
+            values_around(pixels, at, _in_plane(pixels.ndim, np.add(offsets, (0, way))))
+            for way in (-1, 0, 1)
+        )
+        return np.asarray(np.abs(right + left - 2 * middle))
 
     def typical(sizes: FloatArray) -> FloatArray:
         """Average the lower three quarters: robust and, unlike a median, not stepped."""
         return np.asarray(np.sort(sizes)[..., : 3 * sizes.shape[-1] // 4 + 1].mean(axis=-1))
 
-    if not (usual := typical(bends(sample[::4]))):
+    if not (usual := typical(bends(sample[::4], np.zeros((1, 2), int))[:, 0])):
         return np.ones(len(tops))
     ring = np.mgrid[-9:10:2, -9:10:2].reshape(2, -1).T
     ring = np.round(ring[np.hypot(*ring.T) > 4] * sigma).astype(int)
-    window = bends(tops[:, None] + _in_plane(pixels.ndim, ring))
+    window = bends(tops, ring)
     halves = [typical(window[:, side * along > 0]) for along in ring.T for side in (1, -1)]
     return np.asarray(np.clip(np.max(halves, axis=0) / usual / 1.3, 1, 4))
 
@@ -238,7 +241,7 @@ def _is_hot(
     """Say which peaks are one bright pixel, whose neighbours get none of its light."""
     ground = values_at(fine, tops) - 1.33 * values_at(response, tops)
     sides = _in_plane(pixels.ndim, [(0, 1), (0, -1), (1, 0), (-1, 0)])
-    neighbours = values_at(pixels, tops[:, None] + sides).mean(axis=1)
+    neighbours = values_around(pixels, tops, sides).mean(axis=1)
     return np.asarray(neighbours - ground < 0.07 * (values_at(pixels, tops) - ground))
 
 
