@@ -173,6 +173,18 @@ def test_a_full_disk_stops_the_run_and_loses_nothing(study, tmp_path, monkeypatc
     assert same_tables(study, tmp_path)
 
 
+def test_one_process_holds_no_more_for_more_images(study, monkeypatch):
+    sizes, analyse = [], task._analyse_scene
+
+    def watched(*arguments):
+        analyse(*arguments)
+        sizes.append(arguments[-1].cache.size)
+
+    monkeypatch.setattr(task, "_analyse_scene", watched)
+    cellwright.run(study / "a.cellwright", study / "in", workers=1)
+    assert max(sizes[10:]) < 1.3 * max(sizes[:10])
+
+
 def test_a_table_that_is_held_open_loses_nothing(files, recipe, monkeypatch):
     cellwright.run(recipe, "a.tif", output="out")
     before, replace = (files / "out/objects.csv").read_bytes(), Path.replace

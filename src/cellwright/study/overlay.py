@@ -130,7 +130,7 @@ def _add_points(
 
 def _display(method: AnyMethod, channels: Array, ranges: Ranges) -> ByteArray:
     """Return a colour picture from black to its brightest, or each channel in its own colour."""
-    values = np.nan_to_num(channels[: len(_CHANNELS)].astype(np.float32), posinf=0, neginf=0)
+    values = np.nan_to_num(channels[: len(_CHANNELS)], posinf=0, neginf=0).astype(np.float32)
     low, high = np.array(ranges, np.float32)[: len(values)].T
     if not method.fluorescent:
         return np.moveaxis((values[:3] * (245 / (high.max() or 1))).clip(0, 255), 0, -1).astype(

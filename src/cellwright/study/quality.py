@@ -23,18 +23,14 @@ class Checks:
 def check(pixels: Array) -> Checks:
     """Measure the sharpness of (C, ...) pixels, and how many are at their channel's ceiling."""
     every = max(round((pixels[0].size / 40_000) ** 0.5), 1)
-    samples = np.nan_to_num(
-        pixels[:8, ..., ::every, ::every].astype(np.float32), posinf=0, neginf=0
-    )
+    samples = _finite(pixels[:8, ..., ::every, ::every])
     samples = samples.reshape(len(samples), -1)
     ranges = np.quantile(samples, (0.002, 0.9995), axis=1).T
     tops = samples.max(axis=1, keepdims=True)
     full = ((samples == tops) & (tops > ranges[:, :1])).sum(axis=1)
     middle = (slice(max(n - _CROP, 0) // 2, (n + _CROP) // 2) for n in pixels.shape[-2:])
     planes = pixels[:8].reshape(len(samples), -1, *pixels.shape[-2:])
-    grey = np.nan_to_num(
-        planes[:, planes.shape[1] // 2, *middle].sum(axis=0, dtype=np.float32), posinf=0, neginf=0
-    )
+    grey = _finite(planes[:, planes.shape[1] // 2, *middle]).sum(axis=0)
     fine, medium, wide = (gaussian(grey, sigma) for sigma in (1, 2, 4))
     focus = float(np.std(fine - medium) / (np.std(medium - wide) or np.nan))
     saturated = 100 * float((full * (full > 2)).max()) / samples.shape[1]
@@ -54,6 +50,11 @@ def flags(images: pd.DataFrame, groups: Sequence[str]) -> list[str]:
         "many objects": roots > _ODD,
     }
     return [", ".join(name for name, odd in found.items() if odd[row]) for row in table.index]
+
+
+def _finite(pixels: Array) -> Array:
+    """Put each channel in one piece of memory, where it is reduced many times faster."""
+    return np.nan_to_num(pixels, posinf=0, neginf=0).astype(np.float32, "C")
 
 
 def _oddness(values: "pd.Series[float]", least: float) -> "pd.Series[float]":

@@ -56,6 +56,7 @@ class Here(Generic[Shared]):
         for index, item in enumerate(items):
             self.context.checkpoint()
             yield index, work(self.shared, item, self.context)
+            self.context.cache.prune()
 
 
 class Cluster(Generic[Shared]):
