@@ -32,6 +32,14 @@ def test_cores_tile_the_image_and_windows_hold_their_halos(shape, side, period):
     assert (covered == 1).all()
 
 
+def test_blocks_are_smaller_where_the_grid_is_much_finer_than_the_image():
+    plain, fine = (
+        len([*plan_blocks((100, 4000, 4000), (10, 50, 50), (period, 8, 8), None)])
+        for period in (8, 1)
+    )
+    assert fine > 3 * plain
+
+
 def both_ways(start, image, block, **options):
     return (cellwright.run(start, image, block=side, **options) for side in (None, block))
 

@@ -29,16 +29,20 @@ def evaluate(weights: Weights, features: FloatArray, /, *, threads: int = 1) -> 
         return onto
 
     shape = features.shape[:-1]
-    padded = np.pad(features, [*((0, -size % STRIDE) for size in shape), (0, 0)], "symmetric")
+    features = np.pad(features, [*((0, -size % STRIDE) for size in shape), (0, 0)], "symmetric")
+    padded = features.shape[:-1]
     outputs = len(weights["head.bias"]) // 2 ** len(shape)
     # The products are too small for BLAS to share out well; whole bands are shared instead.
     with _LIBRARIES.limit(limits=1, user_api="blas"):
-        fine = layer("fine2", layer("fine1", padded, 2))
+        features = layer("fine1", features, 2)  # Each is large, and goes once it has served.
+        fine = layer("fine2", features)
+        del features
         middle = layer("middle2", layer("middle1", fine, 2))
         coarse = layer("coarse3", layer("coarse2", layer("coarse1", middle, 2)))
         middle = layer("middle3", enlarge("up_middle", coarse, middle))
-        fine = layer("fine4", layer("fine3", enlarge("up_fine", middle, fine)))
-        result = enlarge("head", fine, np.zeros((*padded.shape[:-1], outputs), np.float32))
+        fine = layer("fine3", enlarge("up_fine", middle, fine))
+        fine = layer("fine4", fine)
+        result = enlarge("head", fine, np.zeros((*padded, outputs), np.float32))
     return result[tuple(map(slice, shape))]
 
 

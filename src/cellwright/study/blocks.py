@@ -23,6 +23,7 @@ from cellwright.study.overview import Overview
 from cellwright.study.stitching import Stitcher
 
 _PIXELS = {2: 9_000_000, 3: 36_000_000}  # Of a block with its halo.
+_FINEST = 2  # Where a method's grid has more cells to a pixel, blocks are smaller in proportion.
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,7 +102,8 @@ def plan_blocks(
     def sides() -> Any:
         return np.minimum(shape / counts + 2 * np.array(halos), shape)
 
-    while not side and sides().prod() > _PIXELS[len(shape)]:
+    most = _PIXELS[len(shape)] * min(_FINEST * math.prod(each / STRIDE for each in periods), 1)
+    while not side and sides().prod() > most:
         room = shape / counts / halos
         if room.max() < 1.5:
             break
