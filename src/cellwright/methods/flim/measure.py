@@ -1,12 +1,13 @@
 """The lifetime of classes, cells and regions, each with its uncertainty."""
 
 from dataclasses import replace
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
-from cellwright.algorithms.decays import fit_decay
+from cellwright.algorithms.decays import Fit, Instrument, fit_decay
 from cellwright.algorithms.interfaces import group
 from cellwright.algorithms.labels import moments_of, rank_labels
 from cellwright.algorithms.overlap import overlaps
@@ -106,20 +107,26 @@ def _fit_each(
 ) -> FloatArray:
     assert field.instrument
     bins, results = field.instrument.bins, np.full((len(decays), len(_FITTED)), np.nan)
-    instrument = replace(field.instrument, bins=bins % len(field.instrument.response))
     if len(decays) > _MOST_FITS:
         return results
-    for row, counts in enumerate(decays[:, bins].clip(0)):
+    for row, counts in enumerate(decays[:, bins].clip(0).astype(float)):
         context.report("fit the decays", row / len(decays))
         if counts.sum() >= _LEAST_PHOTONS[components or 1]:
             few = counts.sum() < _LEAST_PHOTONS[2]
-            fit = fit_decay(counts, instrument, components or (1 if few else None))
+            fit = _fit(counts.tobytes(), field.instrument, components or (1 if few else None))
             if fit.photons.any():
                 taus, shares = field.gain * fit.lifetimes, fit.photons / fit.photons.sum()
                 means = fit.amplitudes @ taus, shares @ taus
                 chi2 = fit.deviance / (len(bins) - 2 * len(taus) - 2)
                 results[row] = *np.append(taus, np.nan)[:2], fit.amplitudes[0], *means, chi2
     return results
+
+
+@lru_cache(_MOST_FITS)
+def _fit(counts: bytes, instrument: Instrument, components: int | None) -> Fit:
+    """Remember fits: a region that is drawn leaves the photons of most cells as they were."""
+    wrapped = replace(instrument, bins=instrument.bins % len(instrument.response))
+    return fit_decay(np.frombuffer(counts).copy(), wrapped, components)
 
 
 def _fret(table: pd.DataFrame, field: Field, donor: Duration) -> "pd.Series[float]":
