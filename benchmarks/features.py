@@ -56,6 +56,8 @@ SIZES = {
 
 def save(image, pixels, folder):
     if image.signal:
+        # Cells of identical tiles would share one fit, so a few pixels go dark.
+        pixels = pixels * (np.random.default_rng(0).random(pixels.shape[1:]) > 0.002)
         counts, period = np.ascontiguousarray(np.moveaxis(pixels, 0, -1)), PERIOD * 1e-9
         ptufile.imwrite(path := folder / "a.ptu", counts, period, period / BINS)
         return path
