@@ -3,7 +3,8 @@ BIN := .venv/bin
 # Tests open real windows. On Linux they get a virtual screen, so they neither need nor take yours.
 SCREEN = $(if $(shell command -v xvfb-run),xvfb-run -a -s "-screen 0 1600x1000x24")
 # Threads that spin while they wait would take the core of the other test process.
-PYTEST = OMP_WAIT_POLICY=passive $(SCREEN) $(BIN)/pytest --numprocesses 2
+PYTEST = OMP_WAIT_POLICY=passive $(SCREEN) $(BIN)/pytest --numprocesses 2 $(CHOICE)
+CHOICE = -m "not slow"
 # Each widget's own tests run under one binding, and those that all must pass under the other.
 QT ?= pyqt6
 OTHER_QT = $(filter-out $(QT),pyqt6 pyside6)
@@ -14,7 +15,7 @@ ACCURACY := stain_accuracy stain_noise membrane_accuracy membrane_teaching flim_
 	fish_accuracy fish_positions coloc_accuracy coloc_ablation
 PYTHON39 ?= python3.9
 
-.PHONY: install demo test bench accuracy package lowest system
+.PHONY: install demo test test-all bench accuracy package lowest system
 
 install: .venv/installed
 
@@ -32,6 +33,9 @@ test:
 	$(BIN)/mkdocs build --strict --quiet
 	QT_API=$(QT) PYTEST_QT_API=$(QT) $(PYTEST) --dist loadfile --ignore $(WIDGETS)
 	QT_API=$(OTHER_QT) PYTEST_QT_API=$(OTHER_QT) $(PYTEST) $(WIDGETS)
+
+test-all:
+	@$(MAKE) --no-print-directory test CHOICE=
 
 bench: system .venv/installed-bench $(PEERS:%=.peers/%/installed)
 	$(SCREEN) $(BIN)/python benchmarks/speed.py

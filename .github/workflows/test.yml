@@ -14,10 +14,10 @@ jobs:
       fail-fast: false
       matrix:
         python: ["3.11", "3.13"]
-        target: [test, package]
+        target: [test-all, package]
         include:
           - { python: "3.11", target: lowest }
-          - { python: "3.13", target: test QT=pyside6 }
+          - { python: "3.13", target: test-all QT=pyside6 }
     runs-on: ubuntu-latest
     steps:
       - uses: actions/checkout@v4

@@ -6,6 +6,14 @@ from user import User
 from cellwright.methods import NAMES
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        mark = item.get_closest_marker("slow_beyond")
+        if mark and item.callspec.params["case"] not in mark.args:
+            item.add_marker("slow")
+
+
 @pytest.fixture(params=NAMES)
 def case(request, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

@@ -83,6 +83,7 @@ def test_objects_that_cover_under_a_hundredth_of_the_field(case, start):
 
 
 @pytest.mark.parametrize("method", ["stain", "membrane", "flim", "fish"])
+@pytest.mark.slow
 def test_more_objects_than_sixteen_bits_can_count(tmp_path, method):
     case, side = case_of(method), 257
     labels = np.kron(

@@ -103,6 +103,7 @@ def test_a_file_gives_the_tables_of_the_command_line(user, case, cli):
 
 
 @pytest.mark.parametrize("kind", ["dask", "zarr", "multiscale", "channels last"])
+@pytest.mark.slow_beyond("stain")
 def test_kinds_of_array(user, case, kind):
     if kind == "channels last":
         pixels, steps = np.moveaxis(case.pixels, 0, -1), (*case.steps, 1)
@@ -194,6 +195,7 @@ def test_reopened_and_twice_at_once(user, case, qtbot):
 
 
 @pytest.mark.parametrize("accident", ["renamed", "swapped", "deleted", "all deleted", "cancelled"])
+@pytest.mark.slow_beyond("stain")
 def test_accidents_in_mid_run(user, case, held, qtbot, accident):
     image = started(user, case, pixels=case.pixels.copy())
     go, entered = held()
@@ -239,6 +241,7 @@ def test_undo_and_redo(user, case):
         assert_expected(case, user.wait())
 
 
+@pytest.mark.slow_beyond("stain")
 def test_fifty_quick_marks_leave_the_right_result_and_no_growth(user, case, qtbot):
     started(user, case)
 

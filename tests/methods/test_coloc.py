@@ -181,6 +181,7 @@ def test_deleting_debris_once_removes_most_of_it_elsewhere(trained):
     assert f1(found, other.cells) > 0.85
 
 
+@pytest.mark.slow
 def test_a_stack_counts_each_cell_once():
     taught, other = (samples.neurons(seed, (16, 256, 256), SINGLES) for seed in (0, 1))
     recipe = cellwright.fit("coloc", taught.image(), points=taught.cells, diameter="16px", epochs=8)

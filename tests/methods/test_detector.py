@@ -98,7 +98,9 @@ def small():
     )
 
 
-@pytest.mark.parametrize("name", ["resnet18.a1_in1k", "resnet50.a1_in1k"])
+@pytest.mark.parametrize(
+    "name", ["resnet18.a1_in1k", pytest.param("resnet50.a1_in1k", marks=pytest.mark.slow)]
+)
 def test_a_backbone_by_name_trains_and_its_recipe_needs_no_download(
     small, name, tmp_path, monkeypatch
 ):
