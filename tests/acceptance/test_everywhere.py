@@ -15,6 +15,7 @@ def tables(folder):
     return {path.name: path.read_text("utf-8-sig") for path in Path(folder).glob("*.csv")}
 
 
+@pytest.mark.slow_beyond("stain", "coloc")
 def test_python_the_command_line_two_workers_and_two_runs(case, cli):
     case.save("in/a.tif")
     case.save("in/b.tif", case.pixels[..., ::-1])

@@ -123,6 +123,7 @@ def test_channels_as_layers_of_their_own(user, case):
     assert case.share_found(user.wait(), 0) == 1
 
 
+@pytest.mark.slow_beyond("stain", "coloc")
 def test_a_zarr_store_and_a_stack_that_names_no_axes(user, case):
     group = zarr.open_group("a.zarr", mode="w")
     group.create_array("0", data=case.pixels)
@@ -147,6 +148,7 @@ def test_a_zarr_store_and_a_stack_that_names_no_axes(user, case):
     assert_expected(case, user.wait())
 
 
+@pytest.mark.slow_beyond("stain", "coloc")
 def test_results_sit_on_a_moved_image_in_every_view(user, case):
     viewer = user.viewer
     image = started(user, case, rotate=25, translate=(0, 3, -40, 7)[: case.pixels.ndim])
@@ -167,6 +169,7 @@ def test_results_sit_on_a_moved_image_in_every_view(user, case):
         assert layer.units == image.units[-layer.ndim :]
 
 
+@pytest.mark.slow_beyond("stain", "coloc")
 def test_a_time_series_follows_its_slider(user, case):
     add(user.viewer, case, np.stack([case.pixels[..., ::-1], case.pixels]))
     user.viewer.dims.set_point(0, 0)
@@ -176,6 +179,7 @@ def test_a_time_series_follows_its_slider(user, case):
     assert {each.name.split(" ")[1] for each in results(user, object) if each.visible} == {"[1]"}
 
 
+@pytest.mark.slow_beyond("stain", "coloc")
 def test_reopened_and_twice_at_once(user, case, qtbot):
     started(user, case)
     mark(user, case)
@@ -318,6 +322,7 @@ def test_a_row_its_label_and_its_point_are_one_object(user, case):
         assert layer.features["x"][wanted["label"]] == wanted["x"]
 
 
+@pytest.mark.slow_beyond("stain", "coloc")
 def test_numbers_in_a_german_locale(user, case):
     usual = QLocale()
     QLocale.setDefault(QLocale("de_DE"))
