@@ -16,7 +16,7 @@ from cellwright.algorithms.interfaces import interfaces
 from cellwright.algorithms.labels import moments_of, shapes_of, sums_over, totals
 from cellwright.algorithms.mixture import fit_mixture
 from cellwright.algorithms.palette import palette_of
-from cellwright.algorithms.peaks import local_maxima, values_around, values_at
+from cellwright.algorithms.peaks import local_maxima, values_around
 from cellwright.algorithms.rings import polygons_of
 from cellwright.algorithms.tessellation import tessellate
 
@@ -45,7 +45,7 @@ def volume_races():
         ),
         "values_around, numpy": (
             lambda: values_around(smooth, places, offsets),
-            lambda: values_at(smooth, places[:, None] + offsets),
+            lambda: smooth[*np.clip(places[:, None] + offsets, 0, np.subtract(smooth.shape, 1)).T],
         ),
         "totals, numpy": (
             lambda: totals(cells, smooth, count=cells.max()),

@@ -100,5 +100,7 @@ def test_values_around_are_those_that_indexing_gives(shape):
     rng = np.random.default_rng(0)
     image = rng.random(shape, np.float32)
     pixels, offsets = (rng.integers(-4, 9, (count, len(shape))) for count in (20, 6))
-    expected = values_at(image, pixels[:, None] + offsets)
+    places = pixels[:, None] + offsets
+    expected = np.pad(image, 20, "edge")[*np.moveaxis(places + 20, -1, 0)]
+    assert np.array_equal(values_at(image, places), expected)
     assert np.array_equal(values_around(image, pixels, offsets), expected)

@@ -25,21 +25,20 @@ def local_maxima(relief: FloatArray, least: float, /, *, radius: int = 1) -> Int
 
 def values_at(image: Array, pixels: IntArray, /) -> Array:
     """Return an image's values at (..., D) pixels. Beyond its edge, the edge goes on."""
-    inside = np.clip(pixels, 0, np.subtract(image.shape, 1))
-    values: Array = image[*np.moveaxis(inside, -1, 0)]
-    return values
+    here = np.zeros((1, image.ndim), int)
+    return values_around(image, pixels.reshape(-1, image.ndim), here).reshape(pixels.shape[:-1])
 
 
-def values_around(image: Array, pixels: IntArray, offsets: IntArray, /) -> FloatArray:
-    """Return the (N, K) values at (K, D) offsets from (N, D) pixels, as `values_at` would.
+def values_around(image: Array, pixels: IntArray, offsets: IntArray, /) -> Array:
+    """Return the (N, K) values at (K, D) offsets from (N, D) pixels.
 
     Examples
     --------
     >>> values_around(np.array([[1, 2, 3]]), np.array([[0, 2]]), np.array([[0, -1], [4, 1]]))
-    array([[2., 3.]], dtype=float32)
+    array([[2, 3]])
     """
-    pixels, offsets = (np.pad(each, ((0, 0), (3 - image.ndim, 0))) for each in (pixels, offsets))
-    return _gather(as_volume(image, np.float32), *map(np.ascontiguousarray, (pixels, offsets)))
+    given = (np.ascontiguousarray(each, np.int64) for each in (image.shape, pixels, offsets))
+    return image.take(_flat_indices(*given))
 
 
 def summits(relief: FloatArray, pixels: IntArray, /) -> FloatArray:
@@ -52,16 +51,14 @@ def summits(relief: FloatArray, pixels: IntArray, /) -> FloatArray:
 
 
 @kernel
-def _gather(volume: FloatArray, pixels: IntArray, offsets: IntArray) -> FloatArray:
-    depth, height, width = volume.shape
-    values = np.empty((len(pixels), len(offsets)), np.float32)
+def _flat_indices(shape: IntArray, pixels: IntArray, offsets: IntArray) -> IntArray:
+    indices = np.zeros((len(pixels), len(offsets)), np.int64)
     for n in range(len(pixels)):
-        for k in range(len(offsets)):
-            z = min(max(pixels[n, 0] + offsets[k, 0], 0), depth - 1)
-            y = min(max(pixels[n, 1] + offsets[k, 1], 0), height - 1)
-            x = min(max(pixels[n, 2] + offsets[k, 2], 0), width - 1)
-            values[n, k] = volume[z, y, x]
-    return values
+        for axis, size in enumerate(shape):
+            for k in range(len(offsets)):
+                place = min(max(pixels[n, axis] + offsets[k, axis], 0), size - 1)
+                indices[n, k] = indices[n, k] * size + place
+    return indices
 
 
 @kernel

@@ -136,10 +136,10 @@ def intensities(image: Array, places: FloatArray, sigmas: Sequence[float], /) ->
     radii = np.linalg.norm(offsets / sigmas, axis=1)
     core, shell = offsets[radii <= 3.6], offsets[(radii > 4) & (radii <= 5.5)]
     sums, pixels = np.empty(len(places)), places.round().astype(int)
-    image = np.ascontiguousarray(image, np.float32)
+    image = np.ascontiguousarray(image)
     for start in range(0, len(places), 1000):
         some = pixels[start : start + 1000]
-        ground = np.median(values_around(image, some, shell), axis=1).astype(float)
+        ground = np.median(values_around(image, some, shell), axis=1)
         light = values_around(image, some, core).sum(axis=1, dtype=float)
         sums[start : start + 1000] = light - len(core) * ground
     return sums
